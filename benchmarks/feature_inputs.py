@@ -1,6 +1,7 @@
 """The scenarios that `benchmarks.features` times. Each takes a factor on its size."""
 
 from collections.abc import Callable
+from itertools import combinations
 
 Scenario = dict[str, object]
 
@@ -21,6 +22,12 @@ def _crossing(factor: int, seconds: float, **network: object) -> Scenario:
     return _traffic(flows, seconds * factor, **network)
 
 
+def _switch(factor: int, policy: str) -> Scenario:
+    flows = [{"from": f"n{a}", "to": f"n{b}"} for a, b in combinations(range(1, 6), 2)]
+    star = {"kind": "star", "leaves": 5, "length": "15 km"}
+    return _traffic(flows, 5 * factor, topology=star, policy=policy)
+
+
 def training(clients: int = 7, **learning: object) -> Scenario:
     star = {"kind": "star", "leaves": clients, "length": "12 km"}
     return {
@@ -31,7 +38,7 @@ def training(clients: int = 7, **learning: object) -> Scenario:
 
 def _images(reps: int = 15, **learning: object) -> Scenario:
     model = {**_CIRCUIT, "reps": reps}
-    return training(data={"dataset": "digits"}, model=model, trainer="adam", **learning)
+    return training(data={"dataset": "digits"}, model=model, **{"trainer": "adam", **learning})
 
 
 def _many(clients: int, **learning: object) -> Scenario:
@@ -39,9 +46,20 @@ def _many(clients: int, **learning: object) -> Scenario:
     return training(clients, data=data, **{"rounds": 10, **learning})
 
 
+def _on_a_grid(rows: int, **learning: object) -> Scenario:
+    grid = {"kind": "grid", "rows": rows, "columns": 4, "length": "12 km"}
+    data = {"dataset": "fraud_like", "rows": 400 * rows}
+    return {
+        "network": {"topology": grid, **_GOOD_LINKS},
+        "learning": {"clients": "all", "data": data, **learning},
+    }
+
+
 _DRIFT = {"depolarizing": {"kind": "ornstein_uhlenbeck", "sigma": 0.4, "timescale": "2 s"}}
 _FAILING = {"depolarizing": 0.01, "drift": _DRIFT, "failures": {"every": "20 s", "repair": "1 s"}}
 _REQUESTS = {"every": "10 ms", "pairs": 2, "deadline": "20 ms"}
+_FADING = {"loss": "3 dB", "drift": {"loss": {"kind": "ramp", "to": "6 dB", "over": "60 s"}}}
+_REAL_NODES = {**_GOOD_LINKS["node"], "communication_qubits": 2, "dephasing_attempts": 2000}
 _NOISY = {"one_qubit_error": 1e-3, "two_qubit_error": 4e-3, "shots": 500}
 
 _PUBLIC = {"scaling": "public"}
@@ -60,6 +78,15 @@ RUNS: dict[str, Callable[[int], Scenario]] = {
         [{"from": "n0", "to": "n6", "requests": _REQUESTS}], 10 * n
     ),
     "GHZ flow; time": lambda n: _traffic([{"from": "n5", "to": ["n0", "n7", "n9"]}], 120 * n),
+    "`greedy` switch; time": lambda n: _switch(n, "greedy"),
+    "`max_weight` switch; time": lambda n: _switch(n, "max_weight"),
+    "communication qubits, dephasing; time": lambda n: _crossing(n, 60, node=_REAL_NODES),
+    "unequal arms, modes, drifting loss; time": lambda n: _crossing(
+        n, 30, link={"station": 0.3, "modes": 4, **_FADING}
+    ),
+    "trusted relays; time": lambda n: _crossing(
+        n, 30, node={**_GOOD_LINKS["node"], "trusted": True}
+    ),
     "SPSA; rounds": lambda n: training(rounds=20 * n),
     "SPSA; clients": lambda n: _many(15 * n),
     "asynchronous; rounds": lambda n: _many(30, rounds=20 * n, schedule={"kind": "asynchronous"}),
@@ -70,6 +97,20 @@ RUNS: dict[str, Callable[[int], Scenario]] = {
     "SCAFFOLD on digits; rounds": lambda n: _images(rounds=10 * n, aggregator="scaffold"),
     "masks, 2 colluders; clients": lambda n: _many(10 * n, privacy={"colluders": 2, **_PUBLIC}),
     "GHZ sums; clients": lambda n: _many(10 * n, privacy={"kind": "ghz", **_PUBLIC}),
+    "masks from seeds; clients": lambda n: _many(
+        10 * n, privacy={"key": "seed", "colluders": 2, **_PUBLIC}
+    ),
+    "differential privacy on digits; rounds": lambda n: _images(
+        rounds=10 * n, trainer="full_batch", differential_privacy={"epsilon": 3}
+    ),
+    "an attack, Krum; clients": lambda n: _many(
+        10 * n,
+        attack={"kind": "sign_flip", "clients": n},
+        aggregator={"kind": "krum", "hostile": n},
+    ),
+    "regions; rounds": lambda n: _on_a_grid(4, server="n0", regions={"count": 3}, rounds=8 * n),
+    "gossip; clients": lambda n: _on_a_grid(2 * n, mode="gossip", rounds=5),
+    "personal weights on digits; rounds": lambda n: _images(rounds=10 * n, personal="output"),
 }
 """By what it shows, and what grows."""
 

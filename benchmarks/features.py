@@ -15,11 +15,16 @@ from contextlib import chdir, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import simpy
+
 import analysis
 import scenarios
 from benchmarks.experiments import table
 from benchmarks.feature_inputs import RUNS, Scenario, large_network, training
+from benchmarks.policies import five_routers
 from benchmarks.sweep_scaling import write_table
+from netsim import Request, SimpyEngine
 
 HERE = Path(__file__).resolve().parents[1]
 NOISE = "network.link.depolarizing"
@@ -30,7 +35,8 @@ class Feature:
     name: str
     prepare: Callable[[int], object]
     """Writes its input into the working folder, for a factor on the size."""
-    command: str
+    command: str | None
+    """None for what only Python can do."""
     call: Callable[[int], object]
 
 
@@ -97,10 +103,55 @@ def check(_factor: int) -> object:
     return scenarios.check(scenarios.load("input.yaml"))
 
 
+def trained_on_a_table(factor: int) -> None:
+    write_table(Path("table.csv"), 20_000 * factor)
+    write(training(3, rounds=1, data={"file": "table.csv", "label": "y", "rows": 600}))
+    run()
+
+
+def hold_pairs(factor: int) -> None:
+    env = simpy.Environment()
+    request = Request(source="n0", target="n4", pairs=5_000 * factor, hold=True)
+    transfer = SimpyEngine(env, five_routers(), seed=1).request(request)
+
+    def application() -> Iterator[simpy.Event]:
+        while pair := (yield transfer.next_pair()):
+            yield env.timeout(1e-3)
+            pair.release()
+
+    env.run(env.process(application()))
+
+
+def play_an_episode(factor: int) -> None:
+    network = {
+        "topology": {"kind": "chain", "nodes": 5, "length": "20 km"},
+        "policy": {"kind": "swap_asap", "every": "1 ms"},
+    }
+    traffic = {"duration": f"{3 * factor} s", "flows": [{"from": "first", "to": "last"}]}
+    env = scenarios.environment({"network": network, "traffic": traffic})
+    env.reset(seed=1)
+    is_over = False
+    while not is_over:
+        *_, is_over, _ = env.step(np.ones(5))
+
+
+def train_a_qnode(factor: int) -> None:
+    from benchmarks.frameworks import traced  # It imports PennyLane, which takes seconds.
+
+    content = training(model=traced(4, 3), trainer="adam", rounds=20 * factor)
+    scenarios.run(scenarios.load(content), "run")
+
+
 def features() -> Iterator[Feature]:
     running = "run input.yaml --out run --no-figures"
     for name, scenario in RUNS.items():
         yield Feature(f"`run`: {name}", lambda n, make=scenario: write(make(n)), running, run)
+    for name, call in {
+        "held pairs; pairs": hold_pairs,
+        "an agent's episode; time": play_an_episode,
+        "a QNode; rounds": train_a_qnode,
+    }.items():
+        yield Feature(name, lambda _: None, None, call)
     checking, sweeping = "check input.yaml", "sweep input.yaml --out study --jobs 1"
     yield Feature("`check`; nodes", lambda n: write(large_network(n)), checking, check)
     yield Feature("`check`; clients", lambda n: write(RUNS["SPSA; clients"](n)), checking, check)
@@ -118,6 +169,8 @@ def features() -> Iterator[Feature]:
     )
     plot = lambda _: analysis.plot_run(analysis.load_run("run"))  # noqa: E731
     yield Feature("`plot`; rounds", finished_run, "plot run", plot)
+    predict = lambda _: scenarios.predict("run", "table.csv")  # noqa: E731
+    yield Feature("`predict`; samples", trained_on_a_table, "predict run table.csv", predict)
     yield Feature("`export`; rounds", finished_run, "export run", export)
     yield Feature(
         "`report`; rounds", finished_run, "report run", lambda _: analysis.write_report("run")
@@ -158,7 +211,7 @@ def forecast_ratios(seconds: float) -> str:
     return f"{report['cpu_s'] / seconds:.1f}, {report['disk_bytes'] / disk:.1f}"
 
 
-def measure(feature: Feature, factor: int) -> tuple[float, float, str]:
+def measure(feature: Feature, factor: int) -> tuple[float | None, float, str]:
     with tempfile.TemporaryDirectory() as scratch:
         work, kept = Path(scratch, "work"), Path(scratch, "kept")
         work.mkdir()
@@ -176,6 +229,8 @@ def measure(feature: Feature, factor: int) -> tuple[float, float, str]:
         if factor == 1:  # Loads the libraries, and fills the cache of compiled kernels.
             afresh(lambda: python_s(feature, factor))
         in_python = afresh(lambda: python_s(feature, factor))
+        if feature.command is None:
+            return None, in_python, ""
         as_command = afresh(lambda: command_s(feature.command.format(runs=30 * factor)))
         with chdir(work):
             ratios = forecast_ratios(as_command) if feature.call is run else ""
@@ -187,7 +242,7 @@ if __name__ == "__main__":
     for each in features():
         if not sys.argv[1:] or any(word in each.name for word in sys.argv[1:]):
             small, large = measure(each, 1), measure(each, 10)
-            times = [f"{small[at]:.2f} → {large[at]:.2f}" for at in (0, 1)]
+            times = [f"{small[at]:.2f} → {large[at]:.2f}" if small[at] else "" for at in (0, 1)]
             rows.append([each.name, *times, f"{large[1] / small[1]:.1f}", large[2]])
             print(*rows[-1], sep="; ", file=sys.stderr)
     header = ["Feature; what grows", "Command", "Python", "Growth", "`check` over run: CPU, disk"]

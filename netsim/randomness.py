@@ -16,23 +16,25 @@ def stream(seed: int, *key: str | int) -> np.random.Generator:
 
     It depends on the seed and the key alone, so drawing from one stream never moves another.
     """
-    return np.random.default_rng(
-        np.random.SeedSequence(checked_seed(seed), spawn_key=[_hash(key, 16)])
-    )
+    seed = checked_seed(seed)
+    # The words that `SeedSequence(seed, spawn_key=[hash])` would mix, which it is slow to line up.
+    size = 4 * max(4, -(-seed.bit_length() // 32))
+    words = np.frombuffer(seed.to_bytes(size, "little") + _digest(key, 16)[::-1], "<u4")
+    return np.random.Generator(np.random.PCG64(words))
 
 
 def stream_start(seed: int, *key: str | int) -> int:
     """The 64 bits that start a stream inside the compiled kernel."""
-    return _hash((checked_seed(seed), *key), 8)
+    return int.from_bytes(_digest((checked_seed(seed), *key), 8))
 
 
 def checked_seed(seed: int) -> int:
     """The seed as Python's own integer, or a refusal."""
-    return int(checked("the seed", seed, _SEED))
+    return seed if type(seed) is int and seed >= 0 else int(checked("the seed", seed, _SEED))
 
 
-def _hash(key: StreamKey, size: int) -> int:
+def _digest(key: StreamKey, size: int) -> bytes:
     # NumPy spells its numbers and strings in its own way, as np.int64(1).
-    plain = tuple(part.item() if isinstance(part, np.generic) else part for part in key)
+    plain = tuple([part.item() if isinstance(part, np.generic) else part for part in key])
     # Python's own hash of a string differs between processes.
-    return int.from_bytes(hashlib.blake2b(repr(plain).encode(), digest_size=size).digest())
+    return hashlib.blake2b(repr(plain).encode(), digest_size=size).digest()

@@ -9,7 +9,7 @@ import numpy as np
 from learning.arrays import Floats, Integers
 from learning.data.rows import Rows
 from learning.models.backends.angles import Angles, AngleTable
-from learning.models.backends.fused import add_exact_gradient, add_exact_losses
+from learning.models.backends.fused import add_exact_gradient, add_exact_losses, take_spsa_steps
 from learning.models.backends.interface import Simulator
 from learning.models.backends.losses import (
     add_losses,
@@ -25,7 +25,7 @@ from learning.models.clipping import clip_factors
 from learning.models.design import CircuitDesign
 from learning.models.encoded import CacheBudget, EncodedSamples, SampleChunk
 from learning.models.exporting import copy_script
-from learning.models.interface import Gradient, Processor
+from learning.models.interface import Gradient, Processor, SpsaLoop
 from learning.models.limits import CACHE_BYTES, check_noisy_qubits
 from learning.models.preparation import preparation_survival
 
@@ -192,6 +192,25 @@ class CircuitEvaluator:
                 means = self._read(chunk, weights, processor, generator)
                 add_losses(losses, share, means, layers, labels, *kind)
         return losses
+
+    def spsa_loop(self, processor: Processor) -> SpsaLoop | None:
+        """Compiled steps, where one call of one kernel gives the losses."""
+        _, simulator, _, tables = self._model.setup(processor)
+        if not tables or self._readout.is_trained or len(self.rows) >= self._fewest_for_matrix:
+            return None
+        chunk = next(iter(self._samples.chunks(simulator, processor)))
+        if len(chunk.labels) < len(self.rows):
+            return None
+        head = chunk.labels, self._readout.fixed_layer, self._are_logits, self._counts_errors
+        circuit = 1 / len(self.rows), chunk.states, *head, *tables
+
+        def steps(
+            start: Floats, signs: Floats, rate: float, perturbation: float
+        ) -> tuple[Floats, float]:
+            (weights,), _ = self._model.split(np.array([start], np.float64))
+            return weights, take_spsa_steps(weights, signs, rate, perturbation, *circuit)
+
+        return steps
 
     def gradient(
         self, parameters: Floats, processor: Processor, generator: np.random.Generator

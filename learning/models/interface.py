@@ -1,5 +1,6 @@
 """What trainers and the server need from a classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Protocol, runtime_checkable
 
@@ -50,6 +51,14 @@ class Evaluator(Protocol):
         self, points: Floats, processor: Processor, generator: np.random.Generator
     ) -> Floats:
         """The mean loss at each row of `points` on `processor`. Shots come from `generator`."""
+
+
+SpsaLoop = Callable[[Floats, Floats, float, float], tuple[Floats, float]]
+"""Plain steps of SPSA in one call, which an evaluator's `spsa_loop(processor)` may offer.
+
+It takes the start, a row of signs for each step, the learning rate and the perturbation. It gives
+the parameters at the end, and the mean of the last step's two losses.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,14 @@
 """One client's steps in one round, which every built-in trainer is made of."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Literal, cast
 
 import numpy as np
 
 from learning.arrays import Floats
-from learning.models.interface import DifferentiableEvaluator, Evaluator, Gradient
+from learning.models.interface import DifferentiableEvaluator, Evaluator, Gradient, SpsaLoop
 from learning.training.interface import CONTROL_VARIATE, LocalProblem, LocalResult, Workload
 
 Decay = Literal["none", "cosine", "linear"]
@@ -15,6 +16,7 @@ Optimiser = Literal["sgd", "adam"]
 
 _BOTH_WAYS = np.array([[1.0], [-1.0]])
 _SIGNS_PER_DRAW = 512
+_MOST_SIGNS_AT_ONCE = 65_536
 _ADAM_FIRST_DECAY = 0.9
 _ADAM_SECOND_DECAY = 0.999
 _ADAM_EPSILON = 1e-8
@@ -42,10 +44,7 @@ class Descent:
         self._start = start
         self._problem = problem
         self._generator = generator
-        # How many numbers shots use up depends on θ. With a stream of their own, two trainings
-        # from the same generator keep the same directions and batches.
-        (self._shots,) = generator.spawn(1)
-        self._directions = _directions(len(start), generator)
+        self._unused_signs = np.empty((0, len(start)))
         self._adam = _AdamMoments(problem.state) if optimiser == "adam" else None
         self._mu = mu
         self._batch_size = batch_size
@@ -65,6 +64,15 @@ class Descent:
 
     def advance(self, steps: int, learning_rate: float, perturbation: float | None) -> float:
         """Take so many `steps` along measured gradients. Gives the loss seen in the last."""
+        if perturbation is not None and (loop := self._spsa_loop()):
+            at_once = max(1, _MOST_SIGNS_AT_ONCE // len(self._start))
+            for done in range(0, steps, at_once):
+                signs = self._signs(min(at_once, steps - done))
+                self.parameters, self._loss = loop(
+                    self.parameters, signs, learning_rate, perturbation
+                )
+            self._circuits += 2 * steps * loss_circuits(self._problem.train)
+            return self._loss
         for _ in range(steps):
             gradient = self.measure(perturbation)
             slope, self._loss = gradient.slope, gradient.loss
@@ -88,6 +96,35 @@ class Descent:
             extras=extras,
         )
 
+    @cached_property
+    def _shots(self) -> np.random.Generator:
+        """How many numbers shots use up depends on θ.
+
+        With a stream of their own, two trainings from the same generator keep the same directions
+        and batches.
+        """
+        return self._generator.spawn(1)[0]
+
+    def _spsa_loop(self) -> SpsaLoop | None:
+        """The model's own, if it has one and the steps are plain ones on all the samples."""
+        train = self._problem.train
+        samples = len(train.rows)
+        if self._adam or self._control or self._mu or samples > (self._batch_size or samples):
+            return None
+        # Asked of the class, since a wrapper may change `losses` and pass on all other names.
+        offer = getattr(type(train), "spsa_loop", None)
+        return offer(train, self._problem.processor) if offer else None
+
+    def _signs(self, steps: int) -> Floats:
+        """A row of random signs for each of so many `steps`. They are drawn in blocks."""
+        signs, size = self._unused_signs, len(self._start)
+        if len(signs) < steps:
+            block = max(1, _SIGNS_PER_DRAW // size)
+            draws = self._generator.random((math.ceil((steps - len(signs)) / block) * block, size))
+            signs = np.concatenate([signs, np.where(draws < 0.5, 1.0, -1.0)])
+        self._unused_signs = signs[steps:]
+        return signs[:steps]
+
     def _exact_gradient(self, batch: Evaluator) -> Gradient:
         # `isinstance` on a protocol would take longer than a small circuit's gradient.
         if not hasattr(batch, "gradient"):
@@ -100,7 +137,7 @@ class Descent:
 
         Its loss is the mean at the two points.
         """
-        directions = next(self._directions)
+        directions = _BOTH_WAYS * self._signs(1)
         points = self.parameters + perturbation * directions
         ahead, behind = batch.losses(points, self._problem.processor, self._shots).tolist()
         return Gradient(
@@ -158,13 +195,6 @@ class _ControlVariate:
     @property
     def next(self) -> Floats:
         return self._total / self._steps
-
-
-def _directions(size: int, generator: np.random.Generator) -> Iterator[Floats]:
-    """Endless pairs (Δ, −Δ) of random signs."""
-    while True:
-        draws = generator.random((max(1, _SIGNS_PER_DRAW // size), 1, size))
-        yield from np.where(draws < 0.5, _BOTH_WAYS, -_BOTH_WAYS)
 
 
 def loss_circuits(evaluator: Evaluator) -> int:

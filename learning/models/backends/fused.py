@@ -1,4 +1,4 @@
-"""Exact losses, or a whole exact gradient, in one kernel.
+"""Exact losses, steps of SPSA on them, or a whole exact gradient, in one kernel.
 
 On a few qubits, passing arrays between Python and the kernels takes as long as the kernels do. This
 chains the same kernels for the common case: an ideal processor, and angles linear in the weights.
@@ -39,6 +39,28 @@ def add_exact_losses(
     keeps_tiles: Any = np.bool_(False)  # For a literal, numba would compile `forward` once more.
     means, _ = forward(states, passes, slots, shared, by_sample, masks, keeps_tiles)
     add_losses(losses, share, means, layers, labels, are_logits, counts_errors)
+
+
+@kernel
+def take_spsa_steps(
+    weights: Floats, signs: Floats, rate: float, perturbation: float, share: float, *circuit: Any
+) -> float:
+    """Move `weights` once along each row of `signs`, and give the last step's mean loss.
+
+    `circuit` holds the arguments of `add_exact_losses` from `states` on.
+    """
+    points, losses = np.empty((2, len(weights))), np.empty(2)
+    for step in range(len(signs)):
+        for index in range(len(weights)):
+            points[0, index] = weights[index] + perturbation * signs[step, index]
+            points[1, index] = weights[index] - perturbation * signs[step, index]
+        losses[0] = losses[1] = 0.0
+        add_exact_losses(losses, share, points, *circuit)
+        slope = (losses[0] - losses[1]) / (2 * perturbation)
+        for index in range(len(weights)):
+            weights[index] -= rate * slope * signs[step, index]
+    loss: float = (losses[0] + losses[1]) / 2
+    return loss
 
 
 @kernel

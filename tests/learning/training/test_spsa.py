@@ -56,6 +56,33 @@ def test_shots_do_not_disturb_the_directions_and_batches():
     assert 0 < abs(ends[0] - ends[1]).max() < 0.01 < abs(ends[0] - start).mean()
 
 
+class Forwarding:
+    """It shows the trainer only the losses of another evaluator, times a `factor`."""
+
+    def __init__(self, evaluator, factor):
+        self.evaluator, self.factor = evaluator, factor
+
+    def __getattr__(self, name):
+        return getattr(self.evaluator, name)
+
+    def losses(self, points, processor, generator):
+        return self.factor * self.evaluator.losses(points, processor, generator)
+
+
+@pytest.mark.parametrize(("steps", "factor"), [(1, 1), (75, 2), (4200, 1)])
+def test_a_models_own_loop_takes_the_same_steps_as_the_trainers(steps, factor):
+    start, problem = circuit_problem(random_rows(9))
+    assert problem.train.spsa_loop(IDEAL)
+    compiled = train(Spsa(steps=steps, learning_rate=0.002 * factor), problem, start)
+    wrapped = replace(problem, train=Forwarding(problem.train, factor))
+    plain = train(Spsa(steps=steps, learning_rate=0.002), wrapped, start)
+    np.testing.assert_allclose(compiled.parameters, plain.parameters, atol=1e-12)
+    assert (factor * compiled.loss, compiled.circuits) == (
+        pytest.approx(plain.loss),
+        plain.circuits,
+    )
+
+
 def accuracy_after_training(rows, classes):
     start, problem = circuit_problem(rows, classes)
     untouched = start.copy()

@@ -60,17 +60,8 @@ def _translate(details: ErrorDetails, data: object) -> list[SettingError]:
                 UnknownKeyError((*path, key), _unknown_key(key, context["allowed"]))
                 for key in context["unknown"]
             ]
-        case "union_tag_invalid":
-            selector = context["discriminator"].strip("'")
-            if isinstance(details["input"], dict) and not selector.endswith(")"):
-                path = (*path, selector)
-            return [SettingError(path, f"should be one of {context['expected_tags']}")]
-        case "union_tag_not_found" if isinstance(details["input"], dict):
-            return [SettingError(path, f"needs a {context['discriminator']} to say which it is")]
         case "value_error" if isinstance(context["error"], SettingError):
             return [SettingError((*path, *context["error"].key), context["error"].problem)]
-        case "union_tag_not_found":
-            return [SettingError(path, "should be a name, or a mapping of keys to values")]
         case "model_type" | "model_attributes_type" | "dict_type":
             return [SettingError(path, "should be a mapping of keys to values")]
     problem = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -88,12 +79,7 @@ def _path_in(data: Any, location: KeyPath) -> KeyPath:
     best: KeyPath = ()
     for position, part in enumerate(location):
         in_list = isinstance(data, list) and isinstance(part, int) and part < len(data)
-        if in_list or (isinstance(data, dict) and part in data and not _is_tag(data, location)):
+        if in_list or (isinstance(data, dict) and part in data):
             candidate = (part, *_path_in(data[part], location[position + 1 :]))
             best = max(best, candidate, key=len)
     return best
-
-
-def _is_tag(mapping: dict[Any, Any], location: KeyPath) -> bool:
-    # {encoding: bits, bits: 8} has a key that is spelled like its union member.
-    return len(location) == 1 and location[0] in (mapping.get("kind"), mapping.get("encoding"))

@@ -77,17 +77,6 @@ def _input_path(value: object, info: ValidationInfo) -> Path:
     return path
 
 
-def by_kind(default: str | None, selector: str = "kind") -> BeforeValidator:
-    """For a union on `kind`: the key may be left out, and `x` stands for `{kind: x}`."""
-
-    def complete(value: Any) -> Any:
-        if isinstance(value, str):
-            return {selector: value}
-        return {selector: default, **value} if default and isinstance(value, dict) else value
-
-    return BeforeValidator(complete)
-
-
 OR_A_NAME = GetPydanticSchema(
     get_pydantic_json_schema=lambda schema, handler: {
         "anyOf": [handler(schema), {"title": SHORT_FORM, "type": "string"}]

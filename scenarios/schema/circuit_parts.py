@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from scenarios.schema.base import Section, by_kind
+from scenarios.schema.base import Section
+from scenarios.schema.roles import by_kind
 
 Repeats = Annotated[int, Field(ge=1, le=10)]
 Scale = Annotated[float, Field(gt=0, le=100)]
@@ -90,14 +91,6 @@ class LinearOutput(Section):
     """What multiplies the readout's means before the layer."""
 
 
-FeatureMapSpec = Annotated[
-    AngleMap | ZMap | ZZMap | AmplitudeMap, Field(discriminator="kind"), by_kind("angle")
-]
-ReadoutSpec = Annotated[
-    ParityReadout | QubitReadout | ExpectationsReadout,
-    Field(discriminator="kind"),
-    by_kind("parity"),
-]
-OutputSpec = Annotated[
-    LogitOutput | ProbabilityOutput | LinearOutput, Field(discriminator="kind"), by_kind("logit")
-]
+FeatureMapSpec = Annotated[AngleMap | ZMap | ZZMap | AmplitudeMap, by_kind("angle")]
+ReadoutSpec = Annotated[ParityReadout | QubitReadout | ExpectationsReadout, by_kind("parity")]
+OutputSpec = Annotated[LogitOutput | ProbabilityOutput | LinearOutput, by_kind("logit")]

@@ -4,7 +4,6 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from scenarios.schema.base import SHORT_FORM
 from scenarios.schema.meanings import meaning
 from scenarios.schema.scenario import Scenario
 from scenarios.units import DIMENSIONS
@@ -41,8 +40,3 @@ class _AsUsersWriteIt(GenerateJsonSchema):
             if dimension.name in titles and isinstance(field.get("default"), int | float):
                 field["default"] = dimension.format(field["default"])
         return field
-
-    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
-        # The tag may be left out, so several forms can fit; and it may stand alone.
-        union = super().tagged_union_schema(schema)
-        return {"anyOf": [*union["oneOf"], {"title": SHORT_FORM, "enum": list(schema["choices"])}]}

@@ -15,7 +15,7 @@ from scenarios.federation import schedules
 from scenarios.federation.schedules import Schedule
 from scenarios.federation.settings import ChosenRegions, TrainingSettings
 from scenarios.schema.aggregator import AGGREGATORS, AggregatorSpec
-from scenarios.schema.base import OR_A_NAME, Name, Section, by_kind
+from scenarios.schema.base import OR_A_NAME, Name, Section
 from scenarios.schema.data import DataSection
 from scenarios.schema.derived import Keys, form, keys_of, section_of
 from scenarios.schema.device import DeviceChanges, DeviceSection
@@ -23,7 +23,7 @@ from scenarios.schema.differential import DifferentialPrivacySpec, with_suited_r
 from scenarios.schema.encoding import ENCODINGS, EncodingSpec, UpdateSpec
 from scenarios.schema.model import CircuitSpec, ModelSpec
 from scenarios.schema.plugins import Plugin
-from scenarios.schema.roles import Form, Role
+from scenarios.schema.roles import Form, Role, by_kind
 from scenarios.schema.trainer import TRAINERS, DuqflSpec, TrainerSpec
 
 SCHEDULES = Role(noun="schedule", home=schedules, methods=("round_end",), default="synchronous")

@@ -29,7 +29,7 @@ from learning.models.readout import Groups, Readout, parity_groups, single_qubit
 from learning.models.traced import read_traced
 from scenarios.devices import Device
 from scenarios.errors import SettingError
-from scenarios.schema.base import InputPath, Section, by_kind
+from scenarios.schema.base import InputPath, Section
 from scenarios.schema.circuit_parts import (
     AmplitudeMap,
     AngleMap,
@@ -44,6 +44,7 @@ from scenarios.schema.circuit_parts import (
 )
 from scenarios.schema.derived import Keys, keys_of
 from scenarios.schema.plugins import Plugin
+from scenarios.schema.roles import by_kind
 
 if TYPE_CHECKING:
     from learning.models.circuit_model import CircuitModel
@@ -296,7 +297,5 @@ class OwnModelSpec(Plugin):
 
 
 ModelSpec = Annotated[
-    CircuitSpec | CircuitFileSpec | TracedSpec | LogisticSpec | OwnModelSpec,
-    Field(discriminator="kind"),
-    by_kind("circuit"),
+    CircuitSpec | CircuitFileSpec | TracedSpec | LogisticSpec | OwnModelSpec, by_kind("circuit")
 ]

@@ -13,6 +13,7 @@ from netsim.topology.graph import MAX_NODES, links_without_length
 from scenarios.errors import SettingError
 from scenarios.reading.suffixes import is_delimited
 from scenarios.schema.base import InputPath, Metres, Section
+from scenarios.schema.roles import by_kind
 
 
 class Star(Section):
@@ -210,6 +211,6 @@ def _infer_kind(value: object) -> object:
 
 TopologySpec = Annotated[
     Star | Chain | Ring | Grid | Waxman | Geometric | Topohub | File,
-    Field(discriminator="kind"),
+    by_kind(None),
     BeforeValidator(_infer_kind),
 ]

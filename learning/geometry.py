@@ -1,6 +1,7 @@
 """The spaces that parameters live in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -48,8 +49,12 @@ class Torus:
     def wrap(self, values: Floats) -> Floats:
         """The same angles, each within half a period of zero."""
         turns = np.floor(values / self.periods + 0.5)
-        wrapped: Floats = values - turns * np.where(np.isinf(self.periods), 0.0, self.periods)
+        wrapped: Floats = values - turns * self._turn
         return wrapped
+
+    @cached_property
+    def _turn(self) -> Floats:
+        return np.where(np.isinf(self.periods), 0.0, self.periods)
 
     def log(self, base: Floats, points: Floats) -> Floats:
         """The shortest steps from `base` to `points`."""

@@ -7,7 +7,8 @@ milliseconds for each.
 """
 
 import math
-from dataclasses import dataclass
+import statistics
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,129 +48,152 @@ class Fairness:
     """Those with too few samples to score."""
 
 
+_METRICS = [each.name for each in fields(Scores)]
+
+
+class Scoring:
+    """Scores predictions for the same `labels`, of so many `classes`, again and again.
+
+    `groups` gives each sample's group, from 0 to below `count`. Without `every_metric`, there are
+    only the loss, the accuracy and the balanced accuracy.
+    """
+
+    def __init__(
+        self,
+        labels: Integers,
+        classes: int,
+        positive: int,
+        groups: Integers,
+        count: int,
+        *,
+        every_metric: bool = True,
+    ) -> None:
+        self.metrics = _METRICS if every_metric else _METRICS[:3]
+        self.labels, self._shape = labels, (count + 1, classes)
+        self._judged = slice(positive, positive + 1) if classes == 2 else slice(classes)
+        # Each sample counts twice: in its own group, and in a last one of all samples.
+        self._groups = np.stack([groups, np.full_like(groups, count)])
+        self._first_cells = self._groups * classes
+        self._of_labels = np.arange(len(labels)) * classes + labels
+        self._actual = self._by_class(labels)
+        self.samples: Floats = self._actual.sum(axis=1)
+        self._classes_present = (self._actual > 0).sum(axis=1)
+        self._recall_divisors = np.maximum(self._actual, 1)
+        if every_metric:
+            self._others = self.samples[:, np.newaxis] - self._actual
+            spread = self.samples**2 - (self._actual**2).sum(axis=1)
+            self._label_spread = np.where(spread > 0, spread, np.nan)
+            is_positive = labels[:, np.newaxis] == np.arange(classes)[self._judged]
+            self._areas = _Areas(is_positive, self._groups, count + 1)
+
+    @np.errstate(invalid="ignore")  # What the samples do not define is 0/0.
+    def __call__(self, probabilities: Floats) -> Floats:
+        """A row for each of `metrics`, with a column for each group and a last for all samples."""
+        predicted = probabilities.argmax(axis=1)
+        hits = self._by_class(self.labels, predicted == self.labels)
+        logs = np.log(np.maximum(probabilities.take(self._of_labels), SMALLEST_PROBABILITY))
+        log_sums = np.bincount(self._groups.ravel(), np.concatenate([logs, logs]), len(hits))
+        scores = np.empty((len(self.metrics), len(hits)))
+        scores[0] = (0 - log_sums) / self.samples
+        scores[1] = hits.sum(axis=1) / self.samples
+        scores[2] = (hits / self._recall_divisors).sum(axis=1) / self._classes_present
+        if len(scores) > 3:
+            called = self._by_class(predicted)
+            scores[3:-1] = self._against_the_rest(probabilities, hits, called)
+            covariance = hits.sum(axis=1) * self.samples - np.vecdot(self._actual, called)
+            variances = self._label_spread * (self.samples**2 - np.vecdot(called, called))
+            scores[-1] = covariance / np.sqrt(np.maximum(variances, 1))
+        return scores
+
+    def overall(self, scores: Floats) -> dict[str, float | None]:
+        """Those `scores` that are of all samples, by name."""
+        named = zip(self.metrics, scores[:, -1].tolist(), strict=True)
+        return {name: None if math.isnan(value) else value for name, value in named}
+
+    def _by_class(self, classes: Integers, counted: NDArray[np.bool_] | None = None) -> Floats:
+        """By group and class: the samples with these `classes`, among those `counted`."""
+        cells = self._first_cells + classes
+        cells = cells if counted is None else cells.compress(counted, axis=1)
+        counts = np.bincount(cells.ravel(), minlength=math.prod(self._shape))
+        return counts.reshape(self._shape).astype(np.float64)
+
+    def _against_the_rest(self, probabilities: Floats, hits: Floats, called: Floats) -> Floats:
+        """Precision, recall, F1, specificity and both areas, as means over the judged classes."""
+        actual, others, either = self._actual, self._others, self._actual + called
+        # A class that a model never names scores 0. Leaving it out would flatter a collapsed model.
+        occurs = either / either
+        ratios = [
+            occurs * hits / np.maximum(called, 1),
+            hits / actual if self._shape[1] == 2 else occurs * hits / self._recall_divisors,
+            2 * hits / either,
+            (others - called + hits) / others,
+        ]
+        areas = self._areas(probabilities[:, self._judged])
+        each = np.concatenate([np.array(ratios)[..., self._judged], areas])
+        defined = each == each
+        means: Floats = each.sum(axis=2, where=defined) / defined.sum(axis=2)
+        return means
+
+
+class _Areas:
+    """ROC-AUC, in which a tie counts half, and average precision, by group and class.
+
+    `is_positive` is by sample and class. Each row of `groups` puts every sample in one of `count`.
+    """
+
+    def __init__(self, is_positive: NDArray[np.bool_], groups: Integers, count: int) -> None:
+        classes = is_positive.shape[1]
+        self._shape, size = (count, classes), count * classes
+        cells = (groups[..., np.newaxis] * classes + np.arange(classes)).reshape(len(groups), -1)
+        # Ranks, shifted cell by cell, put all the cells in order with one sort.
+        self._shifts = cells * is_positive.size
+        self._positive_places = np.flatnonzero(is_positive)
+        self._cells = np.sort(cells[:, self._positive_places], axis=None)
+        samples = np.bincount(cells.ravel(), minlength=size)
+        positives = np.bincount(self._cells, minlength=size)
+        self._positives_end = positives.cumsum()[self._cells]
+        self._samples_end = samples.cumsum()[self._cells]
+        self._pairs = (positives * (samples - positives)).astype(np.float64)
+        self._positives = np.where(self._pairs > 0, positives, np.nan)
+
+    def __call__(self, scores: Floats) -> Floats:
+        keys = self._shifts + _ranks(scores.ravel())
+        every, hits = keys.ravel(), keys.take(self._positive_places, axis=1).ravel()
+        every.sort()
+        hits.sort()
+        # At the threshold that just admits each positive sample, and at one that just does not:
+        calls = self._samples_end - every.searchsorted(hits, "left")
+        true_calls = self._positives_end - hits.searchsorted(hits, "left")
+        fewer_calls = self._samples_end - every.searchsorted(hits, "right")
+        fewer_true_calls = self._positives_end - hits.searchsorted(hits, "right")
+        false_calls = calls - true_calls + fewer_calls - fewer_true_calls
+        misordered = np.bincount(self._cells, false_calls, len(self._pairs)) / 2
+        precisions = np.bincount(self._cells, true_calls / calls, len(self._pairs))
+        areas = [(self._pairs - misordered) / self._pairs, precisions / self._positives]
+        return np.array(areas).reshape(2, *self._shape)
+
+
+def _ranks(values: Floats) -> Integers:
+    """How many of the `values` are below each."""
+    order = values.argsort()
+    ranks, ascending = np.empty_like(order), values[order]
+    ranks[order] = ascending.searchsorted(ascending)
+    return ranks
+
+
 def score(probabilities: Floats, labels: Integers, positive: int = 1) -> Scores:
     """Every metric, from one row of class `probabilities` for each of the `labels`."""
-    metrics = score_groups(
-        probabilities, labels, np.zeros(len(labels), dtype=np.int64), 1, positive
-    )
-    values = {name: float(values[0]) for name, values in metrics.items()}
-    return Scores(**{name: value for name, value in values.items() if not math.isnan(value)})
-
-
-def score_groups(
-    probabilities: Floats, labels: Integers, groups: Integers, count: int, positive: int = 1
-) -> dict[str, Floats]:
-    """Each field of `Scores` for each of `count` groups, with NaN where it is undefined.
-
-    `groups` gives the group of each sample, from 0.
-    """
-    classes = probabilities.shape[1]
-    hits, actual, called = _counts(probabilities, labels, groups, count)
-    samples = actual.sum(axis=1)
-    others = samples[:, np.newaxis] - actual
-    judged = [positive] if classes == 2 else list(range(classes))
-    areas = [
-        _areas(probabilities[:, k], labels == k, groups, actual[:, k], others[:, k]) for k in judged
-    ]
-    roc_auc, pr_auc = np.transpose(areas, (1, 2, 0))
-    covariance = hits.sum(axis=1) * samples - (actual * called).sum(axis=1)
-    variances = (samples**2 - (actual**2).sum(axis=1)) * (samples**2 - (called**2).sum(axis=1))
-    # A class that a model never names scores 0. Leaving it out would flatter a collapsed model.
-    occurs = np.where(actual + called > 0, 1.0, np.nan)
-    recalls = _ratio(hits, actual) if classes == 2 else occurs * hits / np.maximum(actual, 1)
-    is_mixed = np.where((actual > 0).sum(axis=1) > 1, 1.0, np.nan)
-    return {
-        **_basics(probabilities, labels, groups, hits, actual),
-        "precision": _mean((occurs * hits / np.maximum(called, 1))[:, judged]),
-        "recall": _mean(recalls[:, judged]),
-        "f1": _mean(_ratio(2 * hits, actual + called)[:, judged]),
-        "specificity": _mean(_ratio(others - called + hits, others)[:, judged]),
-        "roc_auc": _mean(roc_auc),
-        "pr_auc": _mean(pr_auc),
-        "mcc": is_mixed * covariance / np.sqrt(np.maximum(variances, 1)),
-    }
-
-
-def basic_scores(
-    probabilities: Floats, labels: Integers, groups: Integers, count: int
-) -> dict[str, Floats]:
-    """As `score_groups`, but only the loss, the accuracy and the balanced accuracy."""
-    hits, actual, _ = _counts(probabilities, labels, groups, count)
-    return _basics(probabilities, labels, groups, hits, actual)
+    scoring = Scoring(labels, probabilities.shape[1], positive, np.zeros(len(labels), np.int64), 1)
+    return Scores(**scoring.overall(scoring(probabilities)))
 
 
 def fairness(
-    accuracies: Floats, samples: Integers, fewest: int = FEWEST_SAMPLES_FOR_FAIRNESS
+    accuracies: Floats, samples: Floats, fewest: int = FEWEST_SAMPLES_FOR_FAIRNESS
 ) -> Fairness:
     """The spread of the `accuracies` of those clients that have at least `fewest` `samples`."""
-    counted = np.sort(accuracies[samples >= fewest])
+    counted = sorted(accuracies[samples >= fewest].tolist())
     left_out = len(accuracies) - len(counted)
     if len(counted) < 2:
         return Fairness(clients_left_out=left_out)
-    low, high = np.interp([0.1, 0.9], np.arange(len(counted)) / (len(counted) - 1), counted)
-    gap = counted[-1] - counted[0]
-    return Fairness(gap=float(gap), p90_p10=float(high - low), clients_left_out=left_out)
-
-
-def _counts(
-    probabilities: Floats, labels: Integers, groups: Integers, count: int
-) -> tuple[Floats, Floats, Floats]:
-    """By group and class: samples named rightly, samples of it, and samples said to be of it."""
-    classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
-    cells = groups * classes + labels
-    hits, actual, called = (
-        np.bincount(each, minlength=count * classes).reshape(count, classes).astype(np.float64)
-        for each in (cells[predicted == labels], cells, groups * classes + predicted)
-    )
-    return hits, actual, called
-
-
-def _basics(
-    probabilities: Floats, labels: Integers, groups: Integers, hits: Floats, actual: Floats
-) -> dict[str, Floats]:
-    samples = actual.sum(axis=1)
-    likelihoods = np.maximum(probabilities[np.arange(len(labels)), labels], SMALLEST_PROBABILITY)
-    return {
-        "loss": _ratio(_sums(-np.log(likelihoods), groups, len(samples)), samples),
-        "accuracy": _ratio(hits.sum(axis=1), samples),
-        "balanced_accuracy": _mean(_ratio(hits, actual)),
-    }
-
-
-def _areas(
-    scores: Floats,
-    is_positive: NDArray[np.bool_],
-    groups: Integers,
-    positives: Floats,
-    negatives: Floats,
-) -> tuple[Floats, Floats]:
-    """Each group's ROC-AUC, in which a tie counts half, and its average precision."""
-    count = len(positives)
-    if count > 1:
-        # Ranks, shifted group by group, put all the groups in order with one sort.
-        scores = np.unique(scores, return_inverse=True)[1] + groups * float(len(scores))
-    hits, misses = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
-    group = np.sort(groups[is_positive])
-    hits_end, misses_end = positives.cumsum()[group], negatives.cumsum()[group]
-    # At the threshold that just admits each positive sample:
-    true_calls = hits_end - hits.searchsorted(hits, "left")
-    false_calls = misses_end - misses.searchsorted(hits, "left")
-    above = misses_end - misses.searchsorted(hits, "right")
-    misordered = _sums((false_calls + above) / 2, group, count)
-    precisions = _sums(true_calls / (true_calls + false_calls), group, count)
-    pairs = positives * negatives
-    return _ratio(pairs - misordered, pairs), _ratio(precisions, positives * (negatives > 0))
-
-
-def _sums(values: Floats, groups: Integers, count: int) -> Floats:
-    return np.bincount(groups, values, count).astype(np.float64, copy=False)
-
-
-def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return top / np.where(bottom > 0, bottom, np.nan)
-
-
-def _mean(values: Floats) -> Floats:
-    """Along each row, over the entries that are defined."""
-    defined = ~np.isnan(values)
-    return _ratio(np.where(defined, values, 0.0).sum(axis=1), defined.sum(axis=1))
+    low, *_, high = statistics.quantiles(counted, n=10, method="inclusive")
+    return Fairness(gap=counted[-1] - counted[0], p90_p10=high - low, clients_left_out=left_out)

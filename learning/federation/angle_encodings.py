@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from learning.arrays import Floats
-from learning.federation.channel import X, Y, Z, contrasts, measure
+from learning.federation.channel import Z, contrasts, measure
 from learning.federation.encoding import MAX_COPIES, SCALE_BITS, Cost, Message, Reception, as_sent
 from learning.settings import checked
 
@@ -57,24 +57,16 @@ class PhaseEncoding:
     def transmit(
         self, message: Message, paulis: Floats, generator: np.random.Generator
     ) -> Reception:
-        radians_per_unit = 2 * np.pi / _spans(message)
-        phases = (message.parameters * radians_per_unit)[:, np.newaxis]
-        each = contrasts(paulis).reshape(-1, self.copies, 3)
-        cosines = _mean_outcomes(each[:, 0::2, X] * np.cos(phases), generator)
-        sines = _mean_outcomes(each[:, 1::2, Y] * np.sin(phases), generator)
+        from learning.federation.phase_reading import read_phases
 
-        # Dividing each by its contrast, or equally multiplying by the other's, undoes the skew
-        # of a link whose X and Y errors differ.
-        x_contrast, y_contrast = np.maximum(message.contrast[[X, Y]], 1e-3)
-        decoded = np.arctan2(sines * x_contrast, cosines * y_contrast)
-        # A tie in both bases says nothing, and atan2 would always call it zero.
-        guesses = generator.uniform(-np.pi, np.pi, len(decoded))
-        decoded = np.where((sines == 0) & (cosines == 0), guesses, decoded)
-
-        variance = min(self._variance(x_contrast * y_contrast), _UNIFORM_ANGLE_VARIANCE)
+        units = _spans(message) / (2 * np.pi)
+        each = contrasts(paulis).reshape(len(units), self.copies, 3)
+        x, y, _ = (max(contrast, 1e-3) for contrast in message.contrast.tolist())
+        draws = generator.random(len(paulis) + len(units))
+        decoded = read_phases(message.parameters / units, each, draws, x, y)
+        variance = min(self._variance(x * y), _UNIFORM_ANGLE_VARIANCE)
         return Reception(
-            parameters=decoded / radians_per_unit,
-            noise_energy=float(variance * np.sum(radians_per_unit**-2.0)),
+            parameters=decoded * units, noise_energy=float(variance * units.dot(units))
         )
 
     def _variance(self, w_squared: float) -> float:
@@ -82,18 +74,14 @@ class PhaseEncoding:
         return (2 - w_squared / 2) / (self.copies * w_squared)
 
 
-def _mean_outcomes(expectations: Floats, generator: np.random.Generator) -> Floats:
-    means: Floats = measure(expectations, generator).sum(axis=1) / expectations.shape[1]
-    return means
-
-
 def _spans(message: Message) -> Floats:
     """The range that maps onto one turn: the period, or room for the weights that have none."""
-    if not (unbounded := np.isinf(message.periods)).any():
+    if np.inf not in message.periods:
         return message.periods
+    unbounded = np.isinf(message.periods)
     largest = np.abs(message.parameters[unbounded]).max(initial=1e-6)
     return np.where(unbounded, as_sent(_SPAN_PER_LARGEST_WEIGHT * largest), message.periods)
 
 
 def _span_bits(periods: Floats) -> int:
-    return SCALE_BITS if np.isinf(periods).any() else 0
+    return SCALE_BITS if np.inf in periods else 0

@@ -17,13 +17,6 @@ def contrasts(paulis: Floats) -> Floats:
     return paulis @ _COMMUTATION
 
 
-def teleport_fidelity(contrast: Floats) -> Floats:
-    """The fidelity averaged over input states, (2F + 1)/3, from the three contrasts."""
-    # NumPy's `mean` is slow along so short an axis.
-    fidelity: Floats = (1 + (contrast[..., X] + contrast[..., Y] + contrast[..., Z]) / 3) / 2
-    return fidelity
-
-
 def measure(expectations: Floats, generator: np.random.Generator) -> Floats:
     """One outcome, +1 or −1, for each qubit with the given expectation value."""
     return np.where(2 * generator.random(expectations.shape) - 1 < expectations, 1.0, -1.0)

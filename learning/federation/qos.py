@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from learning.arrays import Floats
-from learning.federation.channel import contrasts, measure, teleport_fidelity
+from learning.federation.channel import contrasts, measure
 
 Instability = Literal["fidelity", "latency", "loss"]
 
@@ -33,8 +32,7 @@ class QoS:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class LinkReading:
+class LinkReading(NamedTuple):
     """What the receiver knows of the pairs behind one message."""
 
     contrast: Floats
@@ -42,19 +40,21 @@ class LinkReading:
     pairs: int
     fidelity_variance: float = 0.0
 
-    @cached_property
+    @property
     def teleport_fidelity(self) -> float:
-        return float(teleport_fidelity(self.contrast))
+        """The fidelity averaged over input states: (2F + 1)/3, for pairs of fidelity F."""
+        x, y, z = self.contrast.tolist()
+        return float(1 + (x + y + z) / 3) / 2
 
 
 CLASSICAL_LINK = LinkReading(contrast=np.ones(3), pairs=1)
 
 
 def read_exactly(paulis: Floats) -> LinkReading:
-    each = contrasts(paulis)
-    variance = float(teleport_fidelity(each).var())
-    contrast = np.einsum("pb->b", each) / len(each)  # Three times as fast as `mean`.
-    return LinkReading(contrast=contrast, pairs=len(paulis), fidelity_variance=variance)
+    count = len(paulis)
+    mean = np.ones(count).dot(paulis) / count  # Several times as fast as `mean` along this axis.
+    deviations = paulis[:, 0] - mean[0]
+    return LinkReading(contrasts(mean), count, 4 / 9 * float(deviations.dot(deviations)) / count)
 
 
 def read_probes(paulis: Floats, generator: np.random.Generator) -> LinkReading:
@@ -68,20 +68,23 @@ def read_probes(paulis: Floats, generator: np.random.Generator) -> LinkReading:
 def pooled(readings: Sequence[LinkReading]) -> LinkReading:
     """One reading of all the pairs in several."""
     pairs = np.array([reading.pairs for reading in readings])
-    shares = pairs / pairs.sum()
-    each = np.array([reading.contrast for reading in readings])
-    fidelities = teleport_fidelity(each)
-    within = np.array([reading.fidelity_variance for reading in readings])
-    between = (fidelities - shares @ fidelities) ** 2
-    return LinkReading(
-        contrast=shares @ each,
-        pairs=int(pairs.sum()),
-        fidelity_variance=float(shares @ (within + between)),
-    )
+    contrast = pairs / pairs.sum() @ [reading.contrast for reading in readings]
+    return LinkReading(contrast, int(pairs.sum()), _fidelity_variance(readings))
 
 
-@dataclass(frozen=True, kw_only=True)
-class UploadReading:
+def _fidelity_variance(readings: Sequence[LinkReading]) -> float:
+    """That of all their pairs: the variance within the `readings`, and that between them."""
+    last = readings[-1].teleport_fidelity
+    pairs = offsets = squares = 0.0
+    for reading in readings:
+        offset = reading.teleport_fidelity - last
+        pairs += reading.pairs
+        offsets += reading.pairs * offset
+        squares += reading.pairs * (reading.fidelity_variance + offset**2)
+    return max(0.0, squares / pairs - (offsets / pairs) ** 2)
+
+
+class UploadReading(NamedTuple):
     """What the server notes about one upload."""
 
     link: LinkReading
@@ -93,7 +96,7 @@ def quality_of_service(recent: Sequence[UploadReading], instability: Instability
     """F and τ of the last upload, and σ² over all of `recent`."""
     match instability:
         case "fidelity":
-            variance = pooled([each.link for each in recent]).fidelity_variance
+            variance = _fidelity_variance([each.link for each in recent])
         case "latency":
             variance = float(np.var([each.latency_s for each in recent]))
         case "loss":

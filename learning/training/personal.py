@@ -8,7 +8,7 @@ import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.geometry import Torus
-from learning.training.interface import LocalProblem, LocalResult, Trainer
+from learning.training.interface import LocalProblem, LocalResult
 
 _KEPT = "personal_weights"
 """Their name in a client's state."""
@@ -47,12 +47,12 @@ class PersonalWeights:
 
     def train(
         self,
-        trainer: Trainer,
+        train: Callable[[Floats, LocalProblem, np.random.Generator], LocalResult],
         shared: Floats,
         problem: LocalProblem,
         generator: np.random.Generator,
     ) -> LocalResult:
-        """`trainer` gets the whole model. The personal part of its result goes into the state."""
+        """`train` gets the whole model. The personal part of its result goes into the state."""
         # With the client's own values there, SCAFFOLD leaves the personal weights uncorrected.
         blank = np.zeros(len(self.periods))
         extras = {
@@ -63,7 +63,7 @@ class PersonalWeights:
         }
         start = self.whole(shared, self.own(problem.state))
         problem = replace(problem, geometry=Torus(self.periods), extras=extras)
-        result = trainer.train(start, problem, generator)
+        result = train(start, problem, generator)
         trained = np.asarray(result.parameters, np.float64)
         return replace(
             result,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import simpy
 
@@ -23,17 +23,16 @@ Cell = bool | int | float | str | None
 Row = dict[str, Cell]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ClientMemory:
+class ClientMemory(NamedTuple):
     """What is carried from a client's work in one round to its next."""
 
     model: Floats
     """Its copy of the last broadcast, or its own model where it trains alone."""
-    extras: Mapping[str, Floats] = field(default_factory=dict)
+    extras: Mapping[str, Floats] = {}
     """Its copies of the vectors that came beside that broadcast."""
     observations: tuple[UploadReading, ...] = ()
     """What the server noted of its last uploads."""
-    trainer_state: Mapping[str, Floats] = field(default_factory=dict)
+    trainer_state: Mapping[str, Floats] = {}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -96,7 +95,7 @@ class Assignment:
     def begin_training(self, model: Floats, extras: Mapping[str, Floats], now_s: float) -> None:
         """The client now has this `model`, and the `extras` beside it."""
         self.train_start_s = now_s
-        self.memory = replace(self.memory, model=model, extras=extras)
+        self.memory = self.memory._replace(model=model, extras=extras)
 
     def observe(
         self, link: LinkReading, latency_s: float, loss: float, qos: QoSMeasurement
@@ -105,7 +104,7 @@ class Assignment:
         latency_s = self.training_s if qos.latency == "training" else latency_s
         seen = UploadReading(link=link, latency_s=latency_s, loss=loss)
         recent = (*self.memory.observations, seen)[-qos.window :]
-        self.memory = replace(self.memory, observations=recent)
+        self.memory = self.memory._replace(observations=recent)
         return recent
 
     def parcel(self, direction: Direction, cost: Cost) -> Parcel:

@@ -1,7 +1,6 @@
 """The transport of `mode: local` and `mode: centralised`, in which nothing travels."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from learning.federation.aggregation import Aggregate, ServerState
 from learning.federation.encoding import Cost
@@ -46,7 +45,7 @@ class TrainingAlone(Transport):
 
     def upload(self, work: Assignment) -> Waiting[None]:
         yield from ()
-        work.memory = replace(work.memory, model=work.outgoing.parameters)
+        work.memory = work.memory._replace(model=work.outgoing.parameters)
 
     def combine(
         self,

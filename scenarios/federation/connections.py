@@ -97,10 +97,10 @@ def message_cost(
 
 
 def total(costs: Sequence[Cost]) -> Cost:
-    return Cost(
-        pairs=sum(cost.pairs for cost in costs),
-        classical_bits=sum(cost.classical_bits for cost in costs),
-    )
+    pairs = bits = 0
+    for cost in costs:
+        pairs, bits = pairs + cost.pairs, bits + cost.classical_bits
+    return Cost(pairs=pairs, classical_bits=bits)
 
 
 def decode(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import simpy
@@ -49,8 +49,7 @@ class MessageRecord:
         self.classical_bits += other.classical_bits
 
 
-@dataclass(frozen=True, kw_only=True)
-class Parcel:
+class Parcel(NamedTuple):
     """A message as the network sees it: what it costs, and not what it says."""
 
     name: str
@@ -60,8 +59,7 @@ class Parcel:
     record: MessageRecord
 
 
-@dataclass(frozen=True, kw_only=True)
-class InFlight:
+class InFlight(NamedTuple):
     """A message whose pairs are made, and whose classical bits are on their way."""
 
     paulis: Floats
@@ -76,7 +74,7 @@ class Courier:
     def __init__(
         self, env: simpy.Environment, engine: Engine, network: Network, settings: TrainingSettings
     ) -> None:
-        self.env, self._network = env, network
+        self.env, self._engine, self._network = env, engine, network
         self._lanes, self._budget = settings.lanes, settings.stop.pairs or np.inf
         self.pairs, self.link_pairs = 0, LinkPairCount()
         self.classical_bits = Counter[Direction]()
@@ -110,7 +108,7 @@ class Courier:
             self.budget_refused = True
             raise LinkFailedError(f"its {cost.pairs:,} pairs would exceed learning.stop.pairs")
         self._pairs_on_order += cost.pairs
-        transfer = self.engine.request(
+        transfer = self._engine.request(
             Request(
                 source=ends[0],
                 target=ends[1],
@@ -119,6 +117,7 @@ class Courier:
                 priority=AWAITED,
                 key=message.key,
                 name=message.name,
+                on_link_pairs=self.link_pairs.add,
             )
         )
         stop: Exception | None = None
@@ -130,7 +129,7 @@ class Courier:
         delivery: Delivery = yield transfer.process
         self._pairs_on_order -= cost.pairs
         record.start_s, pairs = delivery.start_s, len(delivery.paulis)
-        record.pair_fidelity = float(delivery.paulis[:, 0].mean()) if pairs else None
+        record.pair_fidelity = float(delivery.paulis[:, 0].sum()) / pairs if pairs else None
         if stop or delivery.status != "delivered":
             self.charge(record, Cost(pairs=pairs, classical_bits=CORRECTION_BITS * pairs))
             raise stop or LinkFailedError(delivery.reason)

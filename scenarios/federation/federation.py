@@ -43,7 +43,7 @@ class Client:
     uplink: Encoding | None = None
     """Its own, in place of the federation's."""
 
-    @property
+    @cached_property
     def samples(self) -> int:
         return len(self.data.train)
 
@@ -66,7 +66,8 @@ class Federation:
     build_model: Callable[[], Model]
     trainer: Trainer
     keeps_to_workloads: bool
-    """Whether the trainer and the model are sure to do just the work that they foretell."""
+    """Whether the trainer and the model are built in: they do just the work that they foretell,
+    and keep nothing on themselves."""
     hooks: Sequence[UpdateHook] = ()
     """What each update goes through, in order, between its training and its message."""
     hostility: Hostility = field(default_factory=Hostility)

@@ -106,7 +106,7 @@ class Gossip(Transport):
         # A hostile client forges what it sends, and not what it keeps.
         is_hostile = work.client.name in self.federation.hostility.clients
         kept = work.trained if is_hostile and work.trained else work.outgoing
-        work.memory = replace(work.memory, model=kept.parameters)
+        work.memory = work.memory._replace(model=kept.parameters)
         work.upload.requested_s = env.now
         yield env.timeout(0)  # Even if training took no time, every neighbour has now begun.
         names = [name for name in self._graph[work.client.name] if name in self._inboxes]
@@ -143,7 +143,7 @@ class Gossip(Transport):
             name, messages = work.client.name, self._inboxes.pop(work.client.name, [])
             mixed = self._mix(work, messages, self._states.get(name, state))
             self._states[name] = mixed.aggregate.state
-            work.memory = replace(work.memory, model=mixed.aggregate.state.parameters)
+            work.memory = work.memory._replace(model=mixed.aggregate.state.parameters)
             rows += exchange_rows(round_number, name, messages, mixed)
             weights.update(mixed.weights)
             for update in mixed.participants[1:]:
@@ -197,7 +197,7 @@ class Gossip(Transport):
         receiver = self._receivers[name]
         for message in (each for each in messages if each.counts):
             update = receiver.received(message)
-            self._copies[update.client, name] = replace(message.memory, model=update.parameters)
+            self._copies[update.client, name] = message.memory._replace(model=update.parameters)
             weight = 1 / (1 + max(self._degrees[name], self._degrees[update.client]))
             updates.append(replace(update, samples=weight, data_share=None))
         own = Update(

@@ -18,9 +18,11 @@ def invite(
 ) -> Invitation:
     """Fill the places that `busy` clients leave. The members of `groups` come together."""
     clients, sampling = federation.clients, federation.settings.sampling
-    generator = stream(federation.seed, "sampling", round_number)
-    order = generator.permutation(len(clients)).tolist()
-    drops_out = generator.random(len(clients)) < sampling.dropout
+    order, drops_out = list(range(len(clients))), [False] * len(clients)
+    if sampling.fraction < 1 or sampling.dropout:
+        generator = stream(federation.seed, "sampling", round_number)
+        order = generator.permutation(len(clients)).tolist()
+        drops_out = (generator.random(len(clients)) < sampling.dropout).tolist()
     group_of = {name: group for group in groups for name in group}
     room, taken = sampling.at_work(len(clients)) - len(busy), set[str]()
     for name in (clients[index].name for index in order):

@@ -11,7 +11,6 @@ import numpy as np
 from analysis import RunWriter
 from analysis.runs.learning_tables import PERSONAL_METRICS
 from learning.arrays import Floats
-from learning.metrics import FEWEST_SAMPLES_FOR_FAIRNESS
 from scenarios.federation.assignments import Assignment, Cell, Row
 from scenarios.federation.courier import Courier
 from scenarios.federation.federation import Federation
@@ -85,7 +84,7 @@ class Ledger:
         train, test = round_.scores["train"].overall, round_.scores["test"].overall
         validation = round_.scores["validation"].overall
         drifts = [work.client_drift or 0.0 for work in round_.ended if work.counts]
-        fairness = round_.own_test.fairness(FEWEST_SAMPLES_FOR_FAIRNESS)
+        fairness = round_.own_test.fairness()
         row: Row = {
             "round": round_.number,
             "start_s": round_.start_s,
@@ -148,7 +147,7 @@ def _personal_columns(scores: Mapping[Part, Predictions]) -> Row:
     if not (test := scores.get("personal_test")):
         return {}
     validation = scores["personal_validation"].overall
-    fairness = test.fairness(FEWEST_SAMPLES_FOR_FAIRNESS)
+    fairness = test.fairness()
     return {
         **{f"personal_validation_{name}": validation[name] for name in PERSONAL_METRICS},
         **{f"personal_test_{name}": test.overall[name] for name in PERSONAL_METRICS},

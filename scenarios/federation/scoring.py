@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.data.rows import Rows
-from learning.metrics import Fairness, basic_scores, fairness, score_groups
+from learning.metrics import FEWEST_SAMPLES_FOR_FAIRNESS, Fairness, Scoring, fairness
 from learning.models.interface import Evaluator, Model
 from netsim.randomness import stream
 from scenarios.federation.federation import Client, Federation
@@ -24,40 +23,23 @@ _SAMPLES_PER_TASK = 8192
 """Fixed, so that the number of threads changes no random draw."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Predictions:
-    """A model's class probabilities for one part of the samples."""
+    """A model's class `probabilities` for one part of the samples, and their scores."""
 
-    probabilities: Floats
-    labels: Integers
-    scorers: Integers
-    """For each sample, the index of the client that scored it."""
-    clients: int
-    every_metric: bool
-    positive: int
-
-    @cached_property
-    def overall(self) -> dict[str, float | None]:
-        metrics = self._score(np.zeros_like(self.scorers), 1)
-        return {name: None if math.isnan(one) else float(one) for name, (one,) in metrics.items()}
-
-    @cached_property
-    def by_client(self) -> dict[str, Floats]:
+    def __init__(self, scoring: Scoring, probabilities: Floats) -> None:
+        self.probabilities, self.labels = probabilities, scoring.labels
+        self._samples, scores = scoring.samples[:-1], scoring(probabilities)
+        self.overall = scoring.overall(scores)
+        self.by_client: dict[str, Floats] = dict(zip(scoring.metrics, scores[:, :-1], strict=True))
         """NaN where a client's samples do not define a metric."""
-        return self._score(self.scorers, self.clients)
 
     @property
     def mean_client_accuracy(self) -> float | None:
-        return float(np.nanmean(self.by_client["accuracy"])) if len(self.labels) else None
+        known = self.by_client["accuracy"][self._samples > 0].tolist()
+        return sum(known) / len(known) if known else None
 
-    def fairness(self, fewest_samples: int) -> Fairness:
-        samples = np.bincount(self.scorers, minlength=self.clients)
-        return fairness(self.by_client["accuracy"], samples, fewest_samples)
-
-    def _score(self, groups: Integers, count: int) -> dict[str, Floats]:
-        if self.every_metric:
-            return score_groups(self.probabilities, self.labels, groups, count, self.positive)
-        return basic_scores(self.probabilities, self.labels, groups, count)
+    def fairness(self, fewest_samples: int = FEWEST_SAMPLES_FOR_FAIRNESS) -> Fairness:
+        return fairness(self.by_client["accuracy"], self._samples, fewest_samples)
 
 
 class _Selection(NamedTuple):
@@ -91,12 +73,22 @@ class Scorer:
     ) -> None:
         clients, seed, own_models = federation.clients, federation.seed, federation.own_models
         self._clients, self._seed, self._workers = clients, seed, workers
-        self._positive = federation.data.positive
         parts = {
             part: _select(clients, part, limit, own_models, stream(seed, "scored samples", part))
             for part, limit in limits.items()
         }
-        self._parts = {part: (each.rows.labels, each.scorers) for part, each in parts.items()}
+        classes, positive = len(federation.data.classes), federation.data.positive
+        self._scorings = {
+            part: Scoring(
+                rows.labels,
+                classes,
+                positive,
+                scorers,
+                len(clients),
+                every_metric=part.endswith("test"),
+            )
+            for part, (rows, scorers) in parts.items()
+        }
         selections = parts.values()
         features = np.concatenate([each.rows.features for each in selections])
         labels = np.concatenate([each.rows.labels for each in selections])
@@ -128,16 +120,9 @@ class Scorer:
         ]
         probabilities = np.concatenate([each.result() for each in pending])[self._order]
         predictions, start = {}, 0
-        for part, (labels, scorers) in self._parts.items():
-            predictions[part] = Predictions(
-                probabilities=probabilities[start : start + len(labels)],
-                labels=labels,
-                scorers=scorers,
-                clients=len(self._clients),
-                every_metric=part.endswith("test"),
-                positive=self._positive,
-            )
-            start += len(labels)
+        for part, scoring in self._scorings.items():
+            end = start + len(scoring.labels)
+            predictions[part], start = Predictions(scoring, probabilities[start:end]), end
         return predictions
 
 

@@ -195,7 +195,7 @@ class Server:
 def _memories_after(ended: Sequence[Assignment]) -> dict[str, ClientMemory]:
     """A trainer's state moves on only with an update that counted, as the server's does."""
     return {
-        work.client.name: replace(work.memory, trainer_state=work.trained.state)
+        work.client.name: work.memory._replace(trainer_state=work.trained.state)
         if work.counts and work.trained
         else work.memory
         for work in ended

@@ -15,7 +15,7 @@ from learning.arrays import Floats
 from learning.federation.qos import CLASSICAL_LINK
 from learning.models.interface import Model
 from learning.training.interface import Block, LocalProblem, LocalResult, Trainer
-from learning.training.statistics import MeasuringStatistics
+from learning.training.statistics import train_and_measure
 from netsim.randomness import stream
 from scenarios.errors import SettingError, blame
 from scenarios.federation.assignments import Assignment
@@ -123,13 +123,16 @@ class Trainings:
         )
         generator = stream(self._federation.seed, *work.key("train"))
         personal = self._federation.personal
-        trainer = MeasuringStatistics(work.trainer)
-        train_once = partial(personal.train, trainer) if personal else trainer.train
+        train_once = partial(train_and_measure, work.trainer)
+        train_once = partial(personal.train, train_once) if personal else train_once
+        is_watched = not self._federation.keeps_to_workloads
 
         def task() -> tuple[LocalResult, bool]:
-            before = _attributes(work.trainer)
+            before = _attributes(work.trainer) if is_watched else None
             with blame(*_TRAINER):
                 result = train_once(download.parameters.copy(), problem, generator)
+            if not is_watched:
+                return result, False
             return _own_copy(result), before is None or before != _attributes(work.trainer)
 
         return task

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from learning.arrays import Floats
 from learning.federation.a2g import GainedStep
 from learning.federation.aggregation import ServerState, Update
 from learning.federation.channel import Z
-from learning.federation.encoding import Cost, Encoding, Message
+from learning.federation.encoding import Cost, Encoding, Message, Reception
 from learning.federation.qos import (
     CLASSICAL_LINK,
     LinkReading,
+    QoS,
     pooled,
     quality_of_service,
     read_exactly,
@@ -39,6 +40,8 @@ from scenarios.federation.settings import QoSMeasurement
 from scenarios.federation.transport import Combination, Download, Transport
 
 MAX_PAIRS_PER_CLIENT_ROUND = 5_000_000
+_PERFECT_PAIR = np.array([[1.0, 0.0, 0.0, 0.0]])
+_ERRORS = ("compression_error", "channel_error", "decoding_error")
 
 
 class SingleUploads(Transport):
@@ -91,60 +94,27 @@ class SingleUploads(Transport):
         return broadcast(self, work, connection.downlink)
 
     def upload(self, work: Assignment) -> Waiting[None]:
-        federation, client, update = self.federation, work.client, work.outgoing
-        connection, qos = self._connection(client, work.round), federation.settings.qos
-        assert work.trained is not None
-        periods, requested_s = self._periods, self.courier.env.now
-        costs = message_cost(connection.uplink, periods, update.extras, work.round)
-        cost = total([*costs, _probe_cost(connection)])
+        env, connection = self.courier.env, self._connection(work.client, work.round)
+        costs = message_cost(connection.uplink, self._periods, work.outgoing.extras, work.round)
+        cost, requested_s = total([*costs, _probe_cost(connection)]), env.now
         _refuse_too_many(cost.pairs)
-        sent = yield from self.courier.send(client.name, self.server, work.parcel("upload", cost))
-        yield self.courier.env.timeout(sent.delay_s)
+        parcel = work.parcel("upload", cost)
+        sent = yield from self.courier.send(work.client.name, self.server, parcel)
+        yield env.timeout(sent.delay_s)
 
-        generator = stream(federation.seed, *work.key("decode"))
+        generator = stream(self.federation.seed, *work.key("decode"))
         link = self._read_link(sent.paulis, connection.probes, generator)
-        recent = work.observe(link, self.courier.env.now - requested_s, work.trained.loss, qos)
-        # One round's probes are too few to divide by, so the decoder pools the recent ones.
-        belief = pooled([each.link for each in recent]) if qos.probes else link
-        measured = quality_of_service(recent, qos.instability)
-        believed = federation.believed(measured, update.claimed_qos)
-        if believed.teleport_fidelity != measured.teleport_fidelity:
-            belief = replace(belief, contrast=np.full(3, 2 * believed.teleport_fidelity - 1))
-        message = Message(
-            parameters=update.parameters,
-            periods=periods,
-            sender_reference=update.start,
-            receiver_reference=work.server_state.parameters,
-            contrast=belief.contrast,
-        )
+        qos, contrast = self._judge_link(work, link, env.now - requested_s)
         carriers = sent.paulis[connection.probes :]
-        vectors = {
-            name: Message.of_vector(vector, belief.contrast)
-            for name, vector in update.extras.items()
-        }
-        draws = generator.bit_generator.state
-        model, extras = decode(connection.uplink, message, vectors, costs, carriers, generator)
-        if not np.isfinite(model.parameters).all():
-            raise SettingError(("learning", "uplink"), "gave parameters that are not finite")
-        if not work.trial:
-            self._measured[client.name] = float(belief.contrast[Z])
-        clean = model.parameters
-        if costs[0].pairs:
-            generator.bit_generator.state = draws
-            clean = _over_perfect_pairs(connection.uplink, message, costs[0].pairs, generator)
-        work.columns |= {
-            "decoding_error": federation.distance(update.parameters, model.parameters),
-            "compression_error": federation.distance(update.parameters, clean),
-            "channel_error": federation.distance(clean, model.parameters),
-        }
+        model, extras = self._decode(work, connection.uplink, contrast, costs, carriers, generator)
         self._inbox[work] = Update(
-            client=client.name,
+            client=work.client.name,
             base_version=work.round - 1,
             parameters=model.parameters,
             extras=extras,
-            samples=client.samples,
-            data_share=client.data_share,
-            qos=believed,
+            samples=work.client.samples,
+            data_share=work.client.data_share,
+            qos=qos,
             noise_energy=model.noise_energy,
             noise_ratio=model.noise_ratio,
         )
@@ -187,6 +157,61 @@ class SingleUploads(Transport):
             return self._connections[client.name]
         return connection
 
+    def _judge_link(
+        self, work: Assignment, link: LinkReading, latency_s: float
+    ) -> tuple[QoS, Floats]:
+        """What the server takes the link to be, and the contrasts by which it decodes."""
+        assert work.trained is not None
+        settings = self.federation.settings.qos
+        recent = work.observe(link, latency_s, work.trained.loss, settings)
+        measured = quality_of_service(recent, settings.instability)
+        believed = self.federation.believed(measured, work.outgoing.claimed_qos)
+        # One round's probes are too few to divide by, so the decoder pools the recent ones.
+        contrast = (pooled([each.link for each in recent]) if settings.probes else link).contrast
+        if believed.teleport_fidelity != measured.teleport_fidelity:
+            contrast = np.full(3, 2 * believed.teleport_fidelity - 1)
+        if not work.trial:
+            self._measured[work.client.name] = float(contrast[Z])
+        return believed, contrast
+
+    def _decode(
+        self,
+        work: Assignment,
+        encoding: Encoding,
+        contrast: Floats,
+        costs: Sequence[Cost],
+        paulis: Floats,
+        generator: np.random.Generator,
+    ) -> tuple[Reception, dict[str, Floats]]:
+        """The model and the extra vectors as they arrive. The `work` gets the model's errors."""
+        update = work.outgoing
+        message = partial(
+            Message,
+            parameters=update.parameters,
+            periods=self._periods,
+            sender_reference=update.start,
+            receiver_reference=work.server_state.parameters,
+        )
+        # Only the `clients` table asks what perfect pairs would have given, with the same draws.
+        is_recorded, clean = not work.trial and not work.receiver, None
+        if is_recorded and (pairs := costs[0].pairs):
+            draws, perfect = generator.bit_generator.state, _PERFECT_PAIR.repeat(pairs, axis=0)
+            twin = copy.deepcopy(encoding)  # An encoding may remember its messages.
+            clean = twin.transmit(message(contrast=np.ones(3)), perfect, generator)
+            generator.bit_generator.state = draws
+        vectors = {name: Message.of_vector(each, contrast) for name, each in update.extras.items()}
+        model, extras = decode(
+            encoding, message(contrast=contrast), vectors, costs, paulis, generator
+        )
+        if not np.isfinite(model.parameters).all():
+            raise SettingError(("learning", "uplink"), "gave parameters that are not finite")
+        if is_recorded:
+            sent, compressed = update.parameters, (clean or model).parameters
+            path = np.array([sent, compressed, model.parameters, sent])
+            steps = self.federation.geometry.log(path[:-1], path[1:])
+            work.columns |= zip(_ERRORS, np.sqrt(np.vecdot(steps, steps)).tolist(), strict=True)
+        return model, extras
+
     def _most_pairs(self, client: Client) -> int:
         pairs = max(self.cost(client, each).pairs for each in (1, self.federation.settings.rounds))
         _refuse_too_many(pairs)
@@ -200,18 +225,6 @@ class SingleUploads(Transport):
         if probes and self.federation.settings.qos.reading == "measured":
             return read_probes(paulis[:probes], generator)
         return read_exactly(paulis[: probes or None])
-
-
-def _over_perfect_pairs(
-    encoding: Encoding, message: Message, pairs: int, generator: np.random.Generator
-) -> Floats:
-    """What the server would have decoded. Only the record of the simulation gets this."""
-    perfect = np.zeros((pairs, 4))
-    perfect[:, 0] = 1.0
-    # A user's encoding may remember its messages, and must not see this one twice.
-    is_built_in = type(encoding).__module__.startswith("learning.federation.")
-    twin = encoding if is_built_in else copy.deepcopy(encoding)
-    return twin.transmit(replace(message, contrast=np.ones(3)), perfect, generator).parameters
 
 
 def _updates_in_a_round(federation: Federation) -> int:

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from learning.federation.angle_encodings import BitsEncoding, PhaseEncoding
 from learning.federation.budget import pool_pairs, shares
-from learning.federation.channel import contrasts, teleport_fidelity
+from learning.federation.channel import contrasts
 from learning.federation.encoding import ClassicalEncoding, Message
+from learning.federation.qos import read_exactly
 from learning.federation.rotation import random_rotation
 from learning.federation.update_encodings import DirectionsEncoding, UpdateEncoding
 from learning.geometry import Torus
@@ -46,7 +47,7 @@ def assert_mean(samples, expected):
 
 def test_contrasts_match_the_worked_pair():
     assert contrasts(np.array(SKEWED)) == pytest.approx([0.80, 0.66, 1 - 2 * 0.13])
-    assert teleport_fidelity(contrasts(np.array(WERNER))) == pytest.approx(0.94)
+    assert read_exactly(np.array([WERNER])).teleport_fidelity == pytest.approx(0.94)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from learning.metrics import Fairness, Scores, fairness, score, score_groups
+from learning.metrics import Fairness, Scores, Scoring, fairness, score
 
 
 @pytest.mark.parametrize("classes", [2, 3, 5])
@@ -84,7 +84,8 @@ def test_groups_scored_together_get_what_each_gets_alone(classes):
     labels = generator.integers(classes, size=len(groups))
     counts = generator.integers(1, 4, (len(groups), classes)) + np.eye(classes)[labels]
     probabilities = counts / counts.sum(axis=1, keepdims=True)
-    together = score_groups(probabilities, labels, groups, 6)
+    scoring = Scoring(labels, classes, 1, groups, 6)
+    together = dict(zip(scoring.metrics, scoring(probabilities), strict=True))
     for group in range(6):
         alone = asdict(score(probabilities[groups == group], labels[groups == group]))
         expected = {name: np.nan if value is None else value for name, value in alone.items()}

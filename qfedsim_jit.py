@@ -1,17 +1,22 @@
 """How `netsim` and `learning`, which never import each other, compile functions with numba."""
 
 import hashlib
+import sys
+import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+_LONGEST_WAIT_S = 60
 
 
 class Compiler:
@@ -37,15 +42,58 @@ class Compiler:
         compiled = numba.njit(**self._options, **options)(function)
         with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
             compiled.enable_caching()
-            compiled.compile = partial(_despite_damage, compiled, compiled.compile)
+            compiled.compile = partial(_get_code, compiled, compiled.compile)
         return cast(Function, compiled)
 
 
-def _despite_damage(compiled: Any, load_or_compile: Callable[[Any], Any], types: Any) -> Any:
-    """A full disk or a power cut can truncate a file in the cache, which numba would then keep."""
+def is_cached(compiled: Any) -> bool:
+    """Whether some process has compiled this result of `Compiler.entry`, and kept its code."""
+    return any(Path(compiled.stats.cache_path).glob(f"*.{compiled.__qualname__}-*.nbi"))
+
+
+def _get_code(compiled: Any, load_or_compile: Callable[[Any], Any], types: Any) -> Any:
+    if compiled.py_func is not _nothing:
+        _set_up_numba()
+    folder, name = Path(compiled.stats.cache_path), compiled.__qualname__
+    with ExitStack() as held:
+        if not is_cached(compiled):
+            # Of several processes, one compiles the function and the others then load it.
+            with suppress(OSError):
+                held.enter_context(FileLock(folder / f"{name}.lock", timeout=_LONGEST_WAIT_S))
+        try:
+            return load_or_compile(types)
+        except (EOFError, UnpicklingError):
+            # A full disk or a power cut can truncate a file, which numba would then keep.
+            for file in folder.glob(f"*.{name}-*.nb[ic]"):
+                file.unlink(missing_ok=True)
+            return load_or_compile(types)
+
+
+class _WithoutSciPysBlas:
+    """An import finder by which the thread that made it finds no `scipy.linalg`."""
+
+    def __init__(self) -> None:
+        self._thread = threading.current_thread()
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "scipy.linalg" and threading.current_thread() is self._thread:
+            raise ModuleNotFoundError(name)
+
+
+def _nothing() -> None:
+    pass
+
+
+@cache
+def _set_up_numba() -> None:
+    """For its first function, numba imports SciPy's BLAS to see whether it is there.
+
+    That is a twentieth of a short run's time, and decides only whether a compiled `np.convolve`
+    or `np.correlate` uses BLAS or a loop. All else that needs BLAS still imports it later.
+    """
+    finder: Any = _WithoutSciPysBlas()
+    sys.meta_path = [finder, *sys.meta_path]
     try:
-        return load_or_compile(types)
-    except (EOFError, UnpicklingError):
-        for file in Path(compiled.stats.cache_path).glob(f"*.{compiled.__qualname__}-*.nb[ic]"):
-            file.unlink(missing_ok=True)
-        return load_or_compile(types)
+        Compiler([]).entry(_nothing)()
+    finally:
+        sys.meta_path = [each for each in sys.meta_path if each is not finder]

@@ -19,18 +19,14 @@ from netsim.randomness import stream
 from scenarios.errors import InputError, SettingError, blame
 from scenarios.federation.baselines import TrainingAlone
 from scenarios.federation.federation import Client, Federation
-from scenarios.federation.gossip import Gossip
 from scenarios.federation.hostility import Hostility
-from scenarios.federation.placing import neighbours_of, regions_of
 from scenarios.federation.planning import TrainingPlan, plan_training
-from scenarios.federation.regional_rounds import ServerOfRegions
 from scenarios.federation.regions import Regions
 from scenarios.federation.schedules import Synchronous, fitted
 from scenarios.federation.server import Server
 from scenarios.federation.settings import Sampling, TrainingSettings
 from scenarios.federation.transport import Transport
 from scenarios.federation.uploads import SingleUploads
-from scenarios.privacy.differential import protected
 from scenarios.schema.derived import built
 from scenarios.schema.learning import LearningSection, SiteSection
 from scenarios.schema.plugins import Plugin
@@ -83,6 +79,8 @@ def build_federation(section: LearningSection, network: Network, seed: int) -> F
         names, attack = [client.name for client in clients], _built(section, "attack")
         federation = replace(federation, hostility=Hostility.among(names, attack, seed))
     if section.differential_privacy:
+        from scenarios.privacy.differential import protected
+
         carrier = getattr(section.privacy or section.transport, "kind", None)
         privacy = _built(section, "differential_privacy")
         if section.regions and privacy.noise == "server":
@@ -96,6 +94,9 @@ def plan_rounds(section: LearningSection, federation: Federation) -> TrainingPla
     """With the transport and the server that `section` asks for."""
     names = [client.name for client in federation.clients]
     if section.regions:
+        from scenarios.federation.placing import regions_of
+        from scenarios.federation.regional_rounds import ServerOfRegions
+
         members = regions_of(built(section.regions), federation.network, federation.settings, names)
         key = "regional_aggregator" if section.regional_aggregator else "aggregator"
         regions = Regions(
@@ -103,6 +104,9 @@ def plan_rounds(section: LearningSection, federation: Federation) -> TrainingPla
         )
         return plan_training(federation, regions, partial(ServerOfRegions, regions))
     if section.mode == "gossip":
+        from scenarios.federation.gossip import Gossip
+        from scenarios.federation.placing import neighbours_of
+
         neighbours = neighbours_of(section.neighbours, federation.network, names)
         transport: Transport = Gossip(federation, neighbours)
     else:

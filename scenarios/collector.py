@@ -5,13 +5,15 @@ collector would search them again and again, for an eighth of a short run's time
 """
 
 import gc
+import os
 
 _USUAL = gc.get_threshold()
 _NEW_OBJECTS_WHILE_LOADING = 500_000
 
 
 def begin_loading() -> None:
-    """Collect rarely."""
+    """Collect rarely, and spare pydantic its search of every installed package for plug-ins."""
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     gc.set_threshold(_NEW_OBJECTS_WHILE_LOADING)
 
 

@@ -16,13 +16,7 @@ from scenarios.errors import KeyPath, SettingError, blame, dotted
 from scenarios.objects.contents import Contents
 from scenarios.objects.files import handed_over
 from scenarios.objects.labels import PythonObject, label
-from scenarios.objects.source_files import (
-    OWN_PACKAGES,
-    ROOT,
-    code_sha256,
-    package_sha256,
-    path_sha256,
-)
+from scenarios.objects.source_files import OWN_PACKAGES, own_code, package_sha256, path_sha256
 from scenarios.schema.plugins import Plugin
 from scenarios.schema.scenario import Scenario, with_values
 
@@ -45,7 +39,6 @@ _LIBRARIES = (
     "simpy",
     "topohub",
 )
-_ONLY_SHOW_RESULTS = ("figures", "documents")
 _first_seen: dict[object, str] = {}
 
 
@@ -107,11 +100,6 @@ def record(scenario: Scenario, *, home: str = "", fresh_code: str | None = None)
         inputs={name: paths[key] for key, name in kept.items()},
         notes={OBJECTS: "\n".join(sources).encode()} if sources else {},
     )
-
-
-def own_code() -> str:
-    """A digest of qfedsim's source files, apart from those that only show results."""
-    return sha256_of([code_sha256(ROOT / name, _ONLY_SHOW_RESULTS) for name in OWN_PACKAGES])
 
 
 def plugin_code(plugin: Plugin) -> str:

@@ -1,5 +1,7 @@
 """Compiled code is kept between processes, and a damaged copy is replaced."""
 
+import subprocess
+import sys
 from types import FunctionType
 
 import numba
@@ -25,9 +27,38 @@ def test_a_truncated_file_in_the_cache_compiles_again(
 ):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     anew(compiler)(1)
-    [file] = tmp_path.rglob(f"*.{suffix}")
+    [file] = tmp_path.rglob(f"*double*.{suffix}")
     file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
     assert anew(compiler)(21) == 42
     repaired = anew(compiler)
     assert repaired(4) == 8
     assert repaired.stats.cache_hits.total() == 1
+
+
+TWO_PROCESSES = """\
+import sys
+import numba, numpy as np
+from qfedsim_jit import Compiler
+
+@Compiler([]).entry
+def half(number):
+    return number / 2
+
+print("ready", flush=True)
+input()
+assert half(1) == 0.5 and "scipy.linalg" not in sys.modules
+print(half.stats.cache_misses.total())
+if half.stats.cache_misses:
+    assert numba.njit(lambda vector: np.dot(vector, vector))(np.ones(3)) == 3
+"""
+
+
+def test_of_two_processes_one_compiles_and_blas_loads_only_when_needed(tmp_path):
+    (script := tmp_path / "script.py").write_text(TWO_PROCESSES)
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    both = [subprocess.Popen([sys.executable, script], **options) for _ in range(2)]
+    assert [each.stdout.readline() for each in both] == ["ready\n"] * 2
+    for each in both:
+        print(file=each.stdin, flush=True)
+    assert sorted(each.communicate()[0] for each in both) == ["0\n", "1\n"]
+    assert [each.returncode for each in both] == [0, 0]

@@ -24,7 +24,7 @@ def write_tables(folder: Path, committed: Committed) -> list[Path]:
         writers = {}
         for table, path in paths.items():
             if table in committed.rows:
-                file = files.enter_context(pa.OSFile(str(path), "wb"))
+                file = files.enter_context(pa.output_stream(str(path), buffer_size=1 << 16))
                 writers[table] = files.enter_context(_writer(file, table, committed.rows[table]))
             else:
                 path.write_bytes(_without_rows(table))
@@ -49,7 +49,7 @@ def read_table(folder: Path, table: str, wanted: Sequence[str]) -> Iterator[pa.R
 
 
 def _writer(file: object, table: str, rows: int) -> pq.ParquetWriter:
-    # For a short table, dictionaries and statistics only make the file larger and slower.
+    # For a short table, dictionaries, statistics and compression cost more than they save.
     is_long = rows >= _LONG_ROWS
     names = [name for name, column in ALL_TABLES[table].items() if column.type in ("text", "int")]
     return pq.ParquetWriter(
@@ -57,6 +57,8 @@ def _writer(file: object, table: str, rows: int) -> pq.ParquetWriter:
         arrow_schema(table),
         use_dictionary=is_long and names,
         write_statistics=is_long,
+        compression="snappy" if is_long else "none",
+        store_schema=False,  # Parquet's own types say it all.
         write_page_checksum=True,
     )
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from learning.models.traced import TracedModel
 from scenarios.errors import InputError, dotted
 from scenarios.objects import files
 from scenarios.objects.contents import is_instance
@@ -92,7 +91,7 @@ def _saved(value: object, section: tuple[str, ...]) -> dict[str, object] | None:
                 raise ValueError("an array needs its labels; give the pair (features, labels)")
             case ("model",) if is_instance(value, "qiskit", "QuantumCircuit"):
                 return files.save_circuit(value)
-            case ("model",) if isinstance(value, TracedModel):
+            case ("model",) if is_instance(value, "learning.models.traced", "TracedModel"):
                 return files.save_traced(value)
             case ("model",) if is_instance(value, "pennylane", "QNode"):
                 raise ValueError("give a QNode as learning.from_pennylane(qnode, weight_shapes)")

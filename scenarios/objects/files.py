@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from learning.models.traced import TracedModel, write_traced
 from scenarios.objects.source_files import path_sha256
 
 _SAVED: dict[str, tuple[str, dict[str, object]]] = {}
@@ -54,7 +53,9 @@ def save_circuit(circuit: Any) -> dict[str, object]:
     return _saved(save, f"circuit of {circuit.size()} gates" if is_unnamed else circuit.name)
 
 
-def save_traced(model: TracedModel) -> dict[str, object]:
+def save_traced(model: Any) -> dict[str, object]:
+    from learning.models.traced import write_traced
+
     def save(folder: Path) -> dict[str, object]:
         write_traced(model, path := folder / "qnode.json")
         output = "probability" if model.circuit.spells_outcome else "logit"

@@ -13,6 +13,7 @@ from analysis.runs.identity import sha256_of
 
 ROOT = Path(__file__).resolve().parents[2]
 OWN_PACKAGES = ("analysis", "learning", "netsim", "scenarios")
+_ONLY_SHOW_RESULTS = ("figures", "documents")
 _CODE = (".py", ".so", ".pyd")
 _CLOCK_TICK_S = 2.0
 """A file that changes twice within this may show the same time of change."""
@@ -36,6 +37,11 @@ def code_sha256(folder: Path, leaving_out: tuple[str, ...] = ()) -> str:
             if name.endswith(_CODE):
                 digests[f"{inside}/{name}"] = _file_sha256(f"{place}/{name}")
     return sha256_of(digests)
+
+
+def own_code() -> str:
+    """A digest of qfedsim's source files, apart from those that only show results."""
+    return sha256_of([code_sha256(ROOT / name, _ONLY_SHOW_RESULTS) for name in OWN_PACKAGES])
 
 
 def package_sha256(name: str) -> str:

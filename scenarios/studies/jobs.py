@@ -15,9 +15,9 @@ from uuid import uuid4
 from analysis import Identity, PlannedRun, RunWriter
 from analysis.runs.identity import run_id
 from scenarios.errors import InputError, KeyPath, blame, dotted
-from scenarios.identity import own_code, plugin_code, record, versions
+from scenarios.identity import plugin_code, record, versions
 from scenarios.objects.labels import PythonObject
-from scenarios.objects.source_files import user_modules
+from scenarios.objects.source_files import own_code, user_modules
 from scenarios.plan import plan_run
 from scenarios.schema.scenario import Scenario, with_values, yaml_text
 from scenarios.simulation import simulate

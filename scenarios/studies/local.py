@@ -1,19 +1,26 @@
-"""Running a study's jobs in processes on this machine."""
+"""Running a study's jobs in processes on this machine.
 
-import functools
-import gc
+This module imports little, so that workers can start before the rest of qfedsim is loaded.
+"""
+
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from loky import ProcessPoolExecutor, cpu_count
 
 from scenarios.collector import end_loading
-from scenarios.studies.jobs import Outcome, PackedRun, execute
 from scenarios.worker_process import serve
+
+if TYPE_CHECKING:
+    from scenarios.studies.jobs import Outcome, PackedRun
 
 CRASHED = "the run's process was killed or crashed; it may have run out of memory\n"
 _ONE_THREAD = {
@@ -32,9 +39,10 @@ class LocalWorkers:
         self._busy: dict[Future[Outcome], tuple[ProcessPoolExecutor, str]] = {}
 
     def warm_up(self) -> None:
-        """Let the first process load its libraries while this one plans."""
-        self._idle.append(worker := _new_worker())
-        worker.submit(_load)
+        """Let the first two load their libraries while this one plans. It may have few runs."""
+        self._idle += [_new_worker() for _ in range(min(self._count, 2))]
+        for worker in self._idle:
+            worker.submit(_load)
 
     def outcomes(self, jobs: Iterator[PackedRun], scratch: Path) -> Iterator[Outcome]:
         """Outcomes as they finish."""
@@ -62,6 +70,8 @@ class LocalWorkers:
             self._start(job, scratch)
 
     def _collect(self, future: Future[Outcome]) -> Outcome:
+        from scenarios.studies.jobs import Outcome
+
         worker, run_id = self._busy.pop(future)
         if isinstance(future.exception(), BrokenProcessPool):
             worker.shutdown(kill_workers=True)
@@ -75,17 +85,12 @@ def _new_worker() -> ProcessPoolExecutor:
 
 
 def _load() -> None:
-    """To find this function, a worker imports this module and all that it needs."""
+    import_module("scenarios.studies.jobs")
 
 
 def _execute(job: PackedRun, scratch: Path) -> Outcome:
+    from scenarios.studies.jobs import execute
+
     outcome = execute(job, scratch)
-    _freeze_once()
-    return outcome
-
-
-@functools.cache
-def _freeze_once() -> None:
-    """The first run has loaded the libraries, which the collector need not search ever again."""
-    gc.collect()
     end_loading()
+    return outcome

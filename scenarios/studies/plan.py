@@ -10,8 +10,8 @@ from typing import NamedTuple
 from analysis import PlannedRun
 from analysis.studies.folder import run_folder
 from scenarios.errors import InputError, option
-from scenarios.identity import own_code
 from scenarios.loading import with_setting
+from scenarios.objects.source_files import own_code
 from scenarios.plan import plan_run
 from scenarios.reading import SELECTORS, Document
 from scenarios.schema.scenario import Scenario

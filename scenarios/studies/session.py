@@ -1,5 +1,7 @@
 """Handing batches of runs to workers, and storing each run as it finishes."""
 
+from __future__ import annotations
+
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +13,12 @@ from typing import TYPE_CHECKING
 from analysis import PlannedRun, StudyWriter
 from analysis.runs.writer import keep_files
 from scenarios.errors import InputError, option
-from scenarios.identity import own_code
-from scenarios.studies.jobs import Outcome, PackedRun, Variation
+from scenarios.objects.source_files import own_code
 from scenarios.studies.local import LocalWorkers
 
 if TYPE_CHECKING:
     from scenarios.studies.cluster import ClusterWorkers
+    from scenarios.studies.jobs import Outcome, PackedRun, Variation
 
 SCRATCH = ".running"
 
@@ -108,7 +110,7 @@ class StudySession:
         # Inside the study's folder, so that the next sweep clears what a killed one leaves.
         return self.folder.resolve() / SCRATCH
 
-    def _hire(self, jobs: int | None, scheduler: str | None) -> "LocalWorkers | ClusterWorkers":
+    def _hire(self, jobs: int | None, scheduler: str | None) -> LocalWorkers | ClusterWorkers:
         if scheduler is not None:
             from scenarios.studies.cluster import ClusterWorkers
 

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from analysis import PlannedRun
 from analysis.inline import inline_html
-from scenarios.studies.plan import plan_study
-from scenarios.studies.reading import StudySource
 from scenarios.studies.session import Progress, StudySession, reuse_notes
 
 
@@ -42,7 +40,7 @@ class SweepResult:
 
 
 def sweep(
-    study: StudySource,
+    study: str | Path | Mapping[str, object],
     out: str | Path,
     *,
     jobs: int | None = None,
@@ -74,6 +72,8 @@ def sweep(
     """
     session = StudySession(out, jobs=jobs, scheduler=scheduler, on_progress=on_progress)
     with closing(session):
+        from scenarios.studies.plan import plan_study  # Only now, while the workers start.
+
         plan = plan_study(study, overrides or {}, session.code, session.folder)
         for note in reuse_notes(plan.variations):
             logging.getLogger(__name__).warning("note: %s", note)

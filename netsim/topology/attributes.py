@@ -3,16 +3,18 @@
 import math
 import re
 import reprlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from netsim.hardware import Link, Node
 from netsim.parameters import ranges
 from netsim.topology.graph import (
+    Attributes,
     Graph,
-    ListedLink,
-    ListedNode,
+    ListedLinks,
+    ListedNodes,
     Point,
     TopologyError,
     assemble,
@@ -20,12 +22,12 @@ from netsim.topology.graph import (
     some_of,
 )
 
-Attributes = Mapping[str, object]
 LengthUnit = Literal["m", "km"]
 
 _UNIT_IN_NAME = re.compile(r"(.+?)(?:_([mun]?s|[km]?hz|db_(?:per_)?k?m))?")
 
 
+@lru_cache(maxsize=1024)
 def _name_and_unit(field: str) -> tuple[str, str | None]:
     """`coherence_time_ms` as the scenario's key and the unit of its values."""
     match = _UNIT_IN_NAME.fullmatch(field)
@@ -45,8 +47,6 @@ _METRES_IN = {"m": 1.0, "km": 1e3}
 _LENGTH_FIELD = re.compile(r"((link|fibre|fiber)_?)?(length|distance)(_.+|k?m)?|dist(_.+)?|km")
 _UNIT_OF_FIELD = re.compile(r"(?:.*_|.*length|.*distance|)(k?m)")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-
-
 _DESCRIPTIVE = {"id", "key", "label", "name", "pos", "position", "x", "y", "graphics"}
 
 
@@ -59,99 +59,56 @@ class Fields:
     length_unit: LengthUnit | None = None
     """Needed if neither that name nor the values have a unit."""
 
+    def is_length(self, field: str) -> bool:
+        return field == plain(self.length) if self.length else bool(_LENGTH_FIELD.fullmatch(field))
+
     def is_read_on_links(self, field: str) -> bool:
-        is_length = field == plain(self.length) if self.length else is_length_field(field)
-        return is_length or _name_and_unit(field)[0] in LINK_HARDWARE
+        return self.is_length(field) or _name_and_unit(field)[0] in LINK_HARDWARE
 
 
-@dataclass(frozen=True, kw_only=True)
-class Listing:
-    """The nodes and links of a file, with their attributes under `plain` names."""
+def listed_graph(nodes: ListedNodes, links: ListedLinks, fields: Fields) -> Graph:
+    """The graph of a file's nodes and links, whose attributes are as the file calls them."""
+    nodes = [(node, _plain_attributes(given)) for node, given in nodes]
+    links = [(a, b, _plain_attributes(given)) for a, b, given in links]
+    of_nodes = {field for _, given in nodes for field in given} - {*LONGITUDES, *LATITUDES}
+    of_links = sorted({field for _, _, given in links for field in given})
+    geographic = any(_coordinates(node, given) for node, given in nodes)
+    length, unit = _length_field(of_links, fields)
 
-    nodes: Sequence[tuple[str, Attributes]]
-    links: Sequence[tuple[str, str, Attributes]]
+    def site(node: str, given: Attributes) -> Attributes:
+        position = _coordinates(node, given) if geographic else _drawn_at(given)
+        settings = _hardware(given, NODE_HARDWARE)
+        return {"position": position, "label": _label(given), "settings": settings}
 
-    def graph(self, fields: Fields) -> Graph:
-        geographic = any(_coordinates(node, given) for node, given in self.nodes)
-        sites = [
-            ListedNode(
-                id=node,
-                label=_label(given),
-                position=_coordinates(node, given) if geographic else _drawn_at(given),
-                settings=_hardware(given, NODE_HARDWARE),
-            )
-            for node, given in self.nodes
-        ]
-        field = self._length_field(fields.length)
-        unit = _unit_of(field, fields.length_unit)
-        fibres = [
-            ListedLink(
-                ends=(a, b),
-                length_m=_length_m(given[field], unit, f"{field} of the link [{a}, {b}]")
-                if field is not None and field in given
-                else None,
-                settings=_hardware(given, LINK_HARDWARE),
-            )
-            for a, b, given in self.links
-        ]
-        graph = assemble(sites, fibres, geographic=geographic)
-        if field is None and (others := self._link_fields()) and not geographic:
-            graph.graph["why_no_lengths"] = (
-                f"the file has no coordinates and no field called length (if one of "
-                f"{', '.join(others[:10])} holds it, name that in network.topology.length_field)"
-            )
-        graph.graph["notes"] += self._unused_fields(field)
-        return graph
+    def fibre(a: str, b: str, given: Attributes) -> Attributes:
+        what = f"{length} of the link [{a}, {b}]"
+        length_m = _length_m(given[length], unit, what) if length and length in given else None
+        return {"length_m": length_m, "settings": _hardware(given, LINK_HARDWARE)}
 
-    def _unused_fields(self, length_field: str | None) -> list[str]:
-        of_nodes = {field for _, given in self.nodes for field in given} - {*LONGITUDES, *LATITUDES}
-        of_links = set(self._link_fields()) - {length_field}
-        unused = [
-            f"the {part}' {some_of(names, 30)}"
-            for part, fields, hardware in (
-                ("nodes", of_nodes, NODE_HARDWARE),
-                ("links", of_links, LINK_HARDWARE),
-            )
-            if (
-                names := sorted(
-                    f for f in fields - _DESCRIPTIVE if _name_and_unit(f)[0] not in hardware
-                )
-            )
-        ]
-        return [f"Not used from the topology's file: {'; '.join(unused)}."] if unused else []
-
-    def _link_fields(self) -> list[str]:
-        return sorted({field for _, _, given in self.links for field in given})
-
-    def _length_field(self, chosen: str | None) -> str | None:
-        fields = self._link_fields()
-        if chosen is not None:
-            if plain(chosen) not in fields:
-                raise TopologyError(
-                    f"no link has the length_field {chosen!r}; they have {reprlib.repr(fields)}"
-                )
-            return plain(chosen)
-        candidates = [field for field in fields if is_length_field(field)]
-        if len(candidates) > 1:
-            raise TopologyError(
-                f"links have both {candidates[0]} and {candidates[1]}; choose one with length_field"
-            )
-        return candidates[0] if candidates else None
+    graph = assemble(
+        [(node, site(node, given)) for node, given in nodes],
+        [(a, b, fibre(a, b, given)) for a, b, given in links],
+        geographic=geographic,
+    )
+    if of_links and not length and not geographic:
+        graph.graph["why_no_lengths"] = (
+            f"the file has no coordinates and no field called length (if one of "
+            f"{', '.join(of_links[:10])} holds it, name that in network.topology.length_field)"
+        )
+    unused = {
+        "nodes": _unused(of_nodes, NODE_HARDWARE),
+        "links": _unused(set(of_links) - {length}, LINK_HARDWARE),
+    }
+    if named := "; ".join(f"the {part}' {names}" for part, names in unused.items() if names):
+        graph.graph["notes"].append(f"Not used from the topology's file: {named}.")
+    return graph
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """`Length (km)` and `lengthKm` as `length_km`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", name).replace("µ", "u").replace("μ", "u")
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
-
-
-def plain_attributes(given: Attributes) -> dict[str, object]:
-    """The attributes that have a value, under plain names."""
-    return {plain(key): value for key, value in given.items() if value not in (None, "")}
-
-
-def is_length_field(field: str) -> bool:
-    return _LENGTH_FIELD.fullmatch(field) is not None
 
 
 def finite_number(value: object, what: str) -> float:
@@ -163,18 +120,48 @@ def finite_number(value: object, what: str) -> float:
     raise TopologyError(f"{what} is {reprlib.repr(value)}; expected a finite number")
 
 
-def _unit_of(field: str | None, chosen: LengthUnit | None) -> str | None:
-    if field is None:
-        if chosen:
+def records(document: Attributes, key: str) -> list[Attributes]:
+    """The list of objects under `key` in parsed JSON. It may be absent."""
+    value = document.get(key, [])
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise TopologyError(f"{key} is {reprlib.repr(value)}; expected a list of objects")
+    return value
+
+
+def name_at(record: Attributes, key: str) -> str:
+    if record.get(key) in (None, ""):
+        raise TopologyError(f"{reprlib.repr(record)} has no {key}")
+    return str(record[key])
+
+
+def _plain_attributes(given: Attributes) -> Attributes:
+    return {plain(key): value for key, value in given.items() if value not in (None, "")}
+
+
+def _unused(fields: set[str], hardware: Collection[str]) -> str:
+    others = (field for field in fields - _DESCRIPTIVE if _name_and_unit(field)[0] not in hardware)
+    return some_of(sorted(others), 30)
+
+
+def _length_field(present: list[str], fields: Fields) -> tuple[str | None, str | None]:
+    """Which of the links' fields holds their lengths, and the unit of its bare numbers."""
+    match list(filter(fields.is_length, present)), fields.length_unit:
+        case [], _ if fields.length:
+            problem = f"no link has the length_field {fields.length!r}"
+            raise TopologyError(f"{problem}; they have {reprlib.repr(present)}")
+        case [], str():
             raise TopologyError(
                 "length_unit is given, but no link has a field called length, distance or dist; "
                 "name the field with length_field"
             )
-        return None
-    match = _UNIT_OF_FIELD.fullmatch(field)
-    if match and chosen and match[1] != chosen:
-        raise TopologyError(f"length_unit is {chosen}, but the file's field is called {field}")
-    return match[1] if match else chosen
+        case [one, other, *_], _:
+            raise TopologyError(f"links have both {one} and {other}; choose one with length_field")
+        case [field], unit:
+            named = _UNIT_OF_FIELD.fullmatch(field)
+            if named and unit and named[1] != unit:
+                raise TopologyError(f"length_unit is {unit}, but the field is called {field}")
+            return field, named[1] if named else unit
+    return None, None
 
 
 def _length_m(value: object, unit: str | None, what: str) -> float:
@@ -234,16 +221,14 @@ def _hardware(given: Attributes, keys: Collection[str]) -> dict[str, object]:
         if key in settings:
             raise TopologyError(f"two fields give {key}; keep one")
         if key in keys:
-            number = _number_if_spelled(value)
-            settings[key] = (
-                f"{number!r} {unit}" if unit and type(number) in (int, float) else number
-            )
+            is_spelled = isinstance(value, str) and _NUMBER.fullmatch(value.strip())
+            number = whole_if_possible(float(value) if is_spelled else value)
+            has_unit = unit and type(number) in (int, float)
+            settings[key] = f"{number!r} {unit}" if has_unit else number
     return settings
 
 
-def _number_if_spelled(value: object) -> object:
-    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
-        value = float(value)
+def whole_if_possible(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

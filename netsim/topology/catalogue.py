@@ -3,11 +3,12 @@
 import difflib
 import json
 import re
+from operator import itemgetter
 from pathlib import Path
 
 import topohub
 
-from netsim.topology.graph import Graph, ListedLink, ListedNode, TopologyError, assemble, on_earth
+from netsim.topology.graph import Graph, TopologyError, assemble, on_earth
 
 _FOLDER = Path(topohub.__file__).parent / "data"
 _KEY = re.compile(r"\w{1,50}(/[\w-]{1,50}){1,2}", re.ASCII)
@@ -28,25 +29,17 @@ def from_topohub(key: str) -> Graph:
     """
     file = _FOLDER / f"{key}.json"
     if not (_KEY.fullmatch(key) and file.is_file()):
-        raise TopologyError(_unknown_key_message(key, topohub_keys()))
+        raise TopologyError(_unknown_key_message(key))
     # topohub.get leaves the file open, and reads it in the locale's encoding.
-    listing = json.loads(file.read_bytes())
-    sites = [
-        ListedNode(id=str(node["id"]), label=node.get("name"), position=tuple(node["pos"]))
-        for node in listing["nodes"]
-    ]
+    nodes, edges = itemgetter("nodes", "edges")(json.loads(file.read_bytes()))
     planar = key.startswith("gabriel/")
-    drawn = not planar and (
-        key in _SMALL_DRAWINGS or not all(on_earth(node["pos"]) for node in listing["nodes"])
+    drawn = not planar and (key in _SMALL_DRAWINGS or not all(on_earth(n["pos"]) for n in nodes))
+    lengths = ({"length_m": None if drawn else round(e["dist"] * 1e3, 3)} for e in edges)
+    graph = assemble(
+        [(str(n["id"]), {"position": tuple(n["pos"]), "label": n.get("name")}) for n in nodes],
+        [(str(e["source"]), str(e["target"]), m) for e, m in zip(edges, lengths, strict=True)],
+        geographic=not (planar or drawn),
     )
-    fibres = [
-        ListedLink(
-            ends=(str(edge["source"]), str(edge["target"])),
-            length_m=None if drawn else round(edge["dist"] * 1e3, 3),
-        )
-        for edge in listing["edges"]
-    ]
-    graph = assemble(sites, fibres, geographic=not (planar or drawn))
     if drawn:
         graph.graph["why_no_lengths"] = (
             f"the points of {key} are those of a drawing, which makes its distances meaningless"
@@ -59,7 +52,8 @@ def topohub_keys() -> list[str]:
     return sorted(file.relative_to(_FOLDER).as_posix().removesuffix(".json") for file in files)
 
 
-def _unknown_key_message(key: str, keys: list[str]) -> str:
+def _unknown_key_message(key: str) -> str:
+    keys = topohub_keys()
     by_name = {known.partition("/")[2].lower(): known for known in keys}
     wanted = key.split("/", maxsplit=1)[-1].lower()[:100]
     if close := difflib.get_close_matches(wanted, by_name, n=4):

@@ -4,8 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
 
@@ -15,6 +14,11 @@ else:
     Graph = nx.Graph
 
 Point = tuple[float, float]
+Attributes = Mapping[str, Any]
+ListedNodes = Sequence[tuple[str, Attributes]]
+"""Each with its id, in the order of their source."""
+ListedLinks = Sequence[tuple[str, str, Attributes]]
+"""Each between two such ids."""
 
 MAX_NODES = 20_000
 MAX_LINKS = 200_000
@@ -26,58 +30,33 @@ class TopologyError(ValueError):
     """A topology that cannot be built as it was asked for."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class ListedNode:
-    """A node as its source lists it."""
+def assemble(nodes: ListedNodes, links: ListedLinks, *, geographic: bool = False) -> Graph:
+    """The graph of these nodes, without self-loops and with the shortest of parallel links.
 
-    id: str
-    label: str | None = None
-    position: Point | None = None
-    settings: Mapping[str, object] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ListedLink:
-    """A link as its source lists it, between the ids of two sites."""
-
-    ends: tuple[str, str]
-    length_m: float | None = None
-    settings: Mapping[str, object] = field(default_factory=dict)
-
-
-def assemble(
-    sites: Sequence[ListedNode], fibres: Sequence[ListedLink], *, geographic: bool
-) -> Graph:
-    """The graph of these sites, without self-loops and with the shortest of parallel fibres.
-
-    The graph's `notes` name the fibres that were left out. On a geographic map, a fibre of no
-    stated length takes the great-circle distance.
+    Their attributes are those that the package describes. The graph's `notes` name the links that
+    were left out. On a geographic map, a link of no stated length takes the great-circle distance.
     """
-    check_size(len(sites), len(fibres))
-    names = _unique_names(sites)
+    check_size(len(nodes), len(links))
+    names = _unique_names([(node, given.get("label")) for node, given in nodes])
     graph = Graph(geographic=geographic)
-    for site in sites:
-        name = names[site.id]
-        label = site.label if site.label != name else None
-        known = {"position": site.position, "label": label, "settings": site.settings}
-        graph.add_node(name, **{key: value for key, value in known.items() if value})
+    for node, given in nodes:
+        known = {key: value for key, value in given.items() if value and value != names[node]}
+        graph.add_node(names[node], **known)
 
     loops, parallels = [], []
-    for fibre in fibres:
-        for end in fibre.ends:
-            if end not in names:
-                raise TopologyError(f"a link ends at {end!r}, which is not among the nodes")
-        first, second = (names[end] for end in fibre.ends)
+    for a, b, given in links:
+        if strays := [end for end in (a, b) if end not in names]:
+            raise TopologyError(f"a link ends at {strays[0]!r}, which is not among the nodes")
+        first, second = names[a], names[b]
         if first == second:
             loops.append(first)
             continue
-        if graph.has_edge(first, second):
+        if earlier := graph.get_edge_data(first, second):
             parallels.append(f"[{', '.join(sorted((first, second)))}]")
-        if _improves(graph, first, second, fibre):
-            graph.add_edge(first, second, length_m=fibre.length_m)
-            graph.edges[first, second].pop("settings", None)
-            if fibre.settings:
-                graph.edges[first, second]["settings"] = fibre.settings
+            if _reach_m(given) >= _reach_m(earlier):
+                continue
+            earlier.clear()
+        graph.add_edge(first, second, **{key: value for key, value in given.items() if value != {}})
     graph.graph["notes"] = [
         f"{what}: {some_of(list(dict.fromkeys(places)))} ({len(places):,} left out)."
         for what, places in (
@@ -105,13 +84,9 @@ def check_size(nodes: int, links: int) -> None:
 
 def great_circle_m(start: Point, end: Point) -> float:
     """The haversine distance between two (longitude, latitude) points, in degrees."""
-    longitude_1, latitude_1, longitude_2, latitude_2 = map(math.radians, (*start, *end))
-    haversine = (
-        math.sin((latitude_2 - latitude_1) / 2) ** 2
-        + math.cos(latitude_1)
-        * math.cos(latitude_2)
-        * math.sin((longitude_2 - longitude_1) / 2) ** 2
-    )
+    east_1, north_1, east_2, north_2 = map(math.radians, (*start, *end))
+    across, along = math.sin((east_2 - east_1) / 2), math.sin((north_2 - north_1) / 2)
+    haversine = along**2 + math.cos(north_1) * math.cos(north_2) * across**2
     return 2 * EARTH_RADIUS_M * math.asin(math.sqrt(min(haversine, 1.0)))
 
 
@@ -144,28 +119,22 @@ def missing_lengths_message(graph: Graph, links: Sequence[tuple[str, str]]) -> s
     )
 
 
-def _unique_names(sites: Sequence[ListedNode]) -> dict[str, str]:
-    """Each site's name by its id: its label, or `label#id` where several share the label."""
-    uses = Counter(site.label or site.id for site in sites)
+def _unique_names(labels: Sequence[tuple[str, str | None]]) -> dict[str, str]:
+    """Each node's name by its id: its label, or `label#id` where several share the label."""
+    uses = Counter(label or node for node, label in labels)
     names = {
-        site.id: f"{site.label}#{site.id}"
-        if site.label and uses[site.label] > 1
-        else site.label or site.id
-        for site in sites
+        node: f"{label}#{node}" if label and uses[label] > 1 else label or node
+        for node, label in labels
     }
     for name in names.values():
         if not name or CONTROL_CHARACTER.search(name):
             raise TopologyError(f"a node is called {name!r}; a name must be printable text")
-    for taken in (Counter(site.id for site in sites), Counter(names.values())):
+    for taken in (Counter(node for node, _ in labels), Counter(names.values())):
         for name, count in taken.items():
             if count > 1:
                 raise TopologyError(f"{count} nodes are called {name!r}; each needs its own id")
     return names
 
 
-def _improves(graph: Graph, first: str, second: str, fibre: ListedLink) -> bool:
-    """Whether the fibre is the first between two nodes, or shorter than the one there."""
-    if not graph.has_edge(first, second):
-        return True
-    known_m: float | None = graph.edges[first, second]["length_m"]
-    return fibre.length_m is not None and (known_m is None or fibre.length_m < known_m)
+def _reach_m(link: Attributes) -> float:
+    return math.inf if link["length_m"] is None else float(link["length_m"])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
-from netsim.topology.graph import Graph, ListedLink, ListedNode, Point, assemble, check_size
+from netsim.topology.graph import Graph, Point, assemble, check_size
 
 
 def star(leaves: int, length_m: float) -> Graph:
@@ -41,11 +41,8 @@ def grid(rows: int, columns: int, length_m: float) -> Graph:
 def _uniform(
     positions: Mapping[str, Point], links: Iterable[tuple[str, str]], length_m: float
 ) -> Graph:
-    return assemble(
-        [ListedNode(id=name, position=position) for name, position in positions.items()],
-        [ListedLink(ends=ends, length_m=length_m) for ends in links],
-        geographic=False,
-    )
+    nodes = [(name, {"position": position}) for name, position in positions.items()]
+    return assemble(nodes, [(a, b, {"length_m": length_m}) for a, b in links])
 
 
 def _on_circle(turns: float) -> Point:

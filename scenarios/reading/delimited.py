@@ -50,21 +50,22 @@ def top_rows(text: bytes, count: int) -> dict[str, Grid]:
         return [rows[number] for number in sorted(rows)][:-1]
 
     grids = {separator: grid(separator) for separator in _SEPARATORS}
-    return grids if any(map(splits_most_rows, grids.values())) else grids | {" ": grid(" ")}
+    return grids if any(map(is_split, grids.values())) else grids | {" ": grid(" ")}
 
 
 def filled(cells: Cells) -> int:
     return sum(map(bool, cells))
 
 
-def splits_most_rows(grid: Grid) -> bool:
+def is_split(grid: Grid) -> bool:
+    """Whether most of its rows have several cells."""
     return 2 * sum(filled(cells) > 1 for cells in grid) > sum(map(any, grid))
 
 
 def rows_below(
-    text: bytes, separator: str, header: Cells, first: int, may_be_short: bool
+    text: bytes, separator: str, header: Cells, above: int, may_be_short: bool
 ) -> tuple[pa.Table, Integers, list[int]]:
-    """The rows from number `first` on, as wide as `header`; their numbers; and the comments'."""
+    """The rows after the first `above`, as wide as `header`; their numbers; and the comments'."""
     width, named = len(header), max(place for place, name in enumerate(header, 1) if name)
     groups = list(_by_width(text, separator, width))
     last, final = max(((n[-1], cells) for n, cells in groups if len(n)), key=lambda each: each[0])
@@ -72,7 +73,7 @@ def rows_below(
         raise ValueError(f'row {last} opens a " that is never closed')
     parts, kept, comments, ragged = [], [], [], []
     for numbers, cells in groups:
-        start, stop = numbers.searchsorted([first, last])
+        start, stop = numbers.searchsorted([above + 1, last])
         numbers, cells, count = numbers[start:stop], cells[start:stop], cells.num_columns
         if count != width or separator == " ":
             is_comment = np.array(pa.compute.match_substring_regex(cells[0], r"^\s*#(\s|$)"), bool)
@@ -91,11 +92,8 @@ def rows_below(
             f"note below the table, and put a cell that holds {separator!r} in double quotes"
         )
     table, rows = pa.concat_tables(parts), np.concatenate(kept)
-    return (
-        table if (np.diff(rows) > 0).all() else table.take(rows.argsort()),
-        np.sort(rows),
-        comments,
-    )
+    in_order = table if (np.diff(rows) > 0).all() else table.take(rows.argsort())
+    return in_order, np.sort(rows), comments
 
 
 def has_row_names(header: Cells, below: Grid, separator: str, text: bytes) -> bool:
@@ -130,10 +128,8 @@ def _by_width(text: bytes, separator: str, usual: int) -> Iterator[tuple[Integer
     numbers = [number for rows in others.values() for number in rows]
     yield np.setdiff1d(np.arange(1, len(cells) + len(numbers) + 1), numbers, True), cells
     for width, rows in others.items():
-        yield (
-            np.array(list(rows)),
-            _parse(("\n".join(rows.values()) + "\n").encode(), separator, width),
-        )
+        lines = "\n".join(rows.values()) + "\n"
+        yield np.array(list(rows)), _parse(lines.encode(), separator, width)
 
 
 def _parse(

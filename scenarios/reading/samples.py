@@ -15,21 +15,19 @@ from learning.data.sources.numerals import readings
 from learning.data.sources.tables import tabulate
 from scenarios.reading.delimited import Cells, Grid, filled
 from scenarios.reading.suffixes import PARQUET, WORKBOOKS, is_delimited
-from scenarios.reading.tables import SAVE_AS, NoHeaderError, read_table
+from scenarios.reading.tables import SAVE_AS, Header, read_table
 
 MOST_BYTES = 2_000_000_000
 
 
 def load_table(path: Path, reading: SourceSettings, site: str | None = None) -> Dataset:
-    _require_a_table(path)
     label = str(reading.label)
-    is_header = partial(_names_label, column_key(label)) if reading.header else None
+    fits = partial(_names_label, column_key(label)) if reading.header else None
+    header = Header(fits=fits, refusal=partial(_no_header, path.name, label))
     try:
-        table = read_table(path, is_header, MOST_BYTES, sheet=reading.sheet)
+        table = _read(path, header, reading.sheet)
     except DataError:
         raise
-    except NoHeaderError as error:
-        raise _no_header(path.name, label, error.fullest) from None
     except ValueError as error:
         raise DataError("file", f"{path.name}: {error}") from error
     dataset = tabulate(table, reading, site)
@@ -41,7 +39,6 @@ def load_table(path: Path, reading: SourceSettings, site: str | None = None) -> 
 
 def load_new_rows(path: Path, extraction: Extraction, sheet: str | None) -> Table:
     """A table of samples to predict. It need not have a label. A refusal is a `ValueError`."""
-    _require_a_table(path)
     if not (names := needed_columns(extraction)):
         raise ValueError("the model was trained on an array; give .npy, .npz or IDX files")
     wanted = set(map(column_key, names))
@@ -49,21 +46,21 @@ def load_new_rows(path: Path, extraction: Extraction, sheet: str | None) -> Tabl
     def names_most_columns(row: Cells, below: Grid) -> bool:
         return 2 * len(wanted.intersection(map(column_key, row))) >= len(wanted)
 
-    is_header = None if extraction.unnamed else names_most_columns
-    try:
-        return read_table(path, is_header, MOST_BYTES, sheet=sheet, narrowest=min(len(names), 2))
-    except NoHeaderError as error:
-        raise ValueError(
+    header = Header(
+        fits=None if extraction.unnamed else names_most_columns,
+        refusal=lambda fullest: ValueError(
             f"no header names the model's columns {listing(names, 40)}; "
-            f"the first full row is {listing(error.fullest, 40) or 'empty'}"
-        ) from None
+            f"the first full row is {listing(fullest, 40) or 'empty'}"
+        ),
+        narrowest=min(len(names), 2),
+    )
+    return _read(path, header, sheet)
 
 
-def _require_a_table(path: Path) -> None:
+def _read(path: Path, header: Header, sheet: str | None) -> Table:
     if not is_delimited(path) and path.suffix.lower() not in WORKBOOKS + PARQUET:
-        raise DataError(
-            "file", f"cannot read a {path.suffix!r} file such as {path.name}; {SAVE_AS}"
-        )
+        raise ValueError(f"cannot read a {path.suffix!r} file; {SAVE_AS}")
+    return read_table(path, header, MOST_BYTES, sheet)
 
 
 def _names_label(label: str, row: Cells, below: Grid) -> bool:

@@ -1,61 +1,65 @@
 """Measured traces of a drifting value."""
 
-from collections.abc import Sequence
+import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from learning.arrays import Floats
+from learning.data.sources.cells import Mask, Table, describe
 from netsim.drift import Trace
 from netsim.errors import NetworkError
 from netsim.topology.attributes import plain
-from scenarios.units import ATTENUATION, LOSS, TIME, Dimension
-
-if TYPE_CHECKING:
-    from learning.data.sources.cells import Mask, Table
+from scenarios.reading.tables import Header, read_table
+from scenarios.units import DIMENSIONS, TIME, Dimension
 
 MAX_TRACE_BYTES = 50_000_000
 _LATEST_START_S = 1e8
 """Three years. A trace that starts later has the times of a calendar."""
-_PLAIN_UNITS = {"": 1.0, "-": 1.0, "%": 0.01}
 _SPELT_OUT = {"sec": "s", "second": "s", "minute": "min", "hour": "h", "day": "d"}
+# Not any ending is a unit: p_s is a chance, and loss_min the least loss.
+_UNIT_IN_NAME = re.compile(
+    r".*[(\[](.+)[)\]]|time[_ ](\w+)|.*[_ ]([pnuµm]s|db(?:(?:/|_|_per_)k?m)?)", re.IGNORECASE
+)
 
 
-def read_trace(path: Path, *, time_column: str = "time_s", column: str = "value") -> Trace:
-    """The times (in seconds) and values in two named columns. Rows may come in any order."""
-    from scenarios.reading.tables import NoHeaderError, read_table
+def read_trace(
+    path: Path, unit: Dimension | None, *, time_column: str = "time_s", column: str = "value"
+) -> Trace:
+    """The times and values in two named columns. Rows may come in any order.
 
-    wanted = {plain(time_column), plain(column)}
-    try:
-        table = read_table(
-            path, lambda row, _: wanted <= {*map(plain, row)}, MAX_TRACE_BYTES, may_be_short=True
-        )
-        return _trace(table, _find(table, time_column), _find(table, column))
-    except NoHeaderError as error:
-        raise NetworkError(
-            f"{path}: found no header with the columns {time_column!r} and {column!r}; "
+    `unit` is the kind of the values, or None if they are plain numbers.
+    """
+    header = Header(
+        fits=lambda row, _: {plain(time_column), plain(column)} <= {*map(plain, row)},
+        refusal=lambda _: ValueError(
+            f"found no header with the columns {time_column!r} and {column!r}; "
             "rename the file's columns, or name them with time_column and column"
-        ) from error
+        ),
+        may_be_wider=True,
+    )
+    try:
+        table = read_table(path, header, MAX_TRACE_BYTES)
+        return _trace(table, _find(table, time_column), _find(table, column), unit)
     except ValueError as error:
         raise NetworkError(f"{path}: {error}") from error
 
 
-def _find(table: "Table", wanted: str) -> str:
+def _find(table: Table, wanted: str) -> str:
     name, *others = (name for name in table.columns if plain(name) == plain(wanted))
     if others:
         raise ValueError(f"the header names the column {wanted!r} twice")
     return name
 
 
-def _trace(table: "Table", time_column: str, column: str) -> Trace:
-    kept, units = table.filled_rows(), ["", ""]
+def _trace(table: Table, time_column: str, column: str, unit: Dimension | None) -> Trace:
+    kept, stated = table.filled_rows(), ["", ""]
     first = [table.text(name, kept).iloc[0].strip("[]() ") for name in (time_column, column)]
-    if _size(first[0], [TIME]) and first[0] not in _PLAIN_UNITS:
-        kept[kept.argmax()], units = False, first
-    times_s = _measured(table, time_column, kept, units[0], [TIME])
-    values = _measured(table, column, kept, units[1], [TIME, ATTENUATION, LOSS])
+    if first[0].isalpha() and _size(first[0], TIME):
+        kept[kept.argmax()], stated = False, first
+    times_s = _measured(table, time_column, kept, stated[0], TIME)
+    values = _measured(table, column, kept, stated[1], unit)
 
     points: dict[float, float] = {}
     for row, time_s, value in zip(table.rows[kept], times_s, values, strict=True):
@@ -72,29 +76,32 @@ def _trace(table: "Table", time_column: str, column: str) -> Trace:
     return Trace(times_s=times_s, points=values)
 
 
-def _measured(
-    table: "Table", name: str, kept: "Mask", stated: str, dimensions: Sequence[Dimension]
-) -> Floats:
-    """A column's numbers. Those without a unit of their own have the `stated` one."""
-    from learning.data.sources.cells import describe
-
+def _measured(table: Table, name: str, kept: Mask, stated: str, kind: Dimension | None) -> Floats:
+    """A column's numbers. A cell's own unit comes before the `stated` one, and that in `name`."""
     text, (numbers, units) = table.text(name, kept), table.quantities(name, kept)
-    if not np.isfinite(numbers).all():
-        raise ValueError(
-            f"{describe(text[~np.isfinite(numbers)])}; expected a number, such as 0.25"
-        )
-    units = units.mask((units == "") & ~text.str.endswith("%"), stated)
+    if (strays := ~np.isfinite(numbers)).any():
+        raise ValueError(f"{describe(text[strays])}; expected a number, such as 0.25")
+    if match := _UNIT_IN_NAME.fullmatch(name):
+        named = re.sub("_(per_)?", "/", "".join(match.groups("")))
+        stated = stated or (named if any(_size(named, k) for k in (None, *DIMENSIONS)) else "")
+    is_percent = text.str.endswith("%")  # These numbers are in hundredths already.
+    units = units.mask(units == "", stated).mask(is_percent, "%")
     for unit in units.unique():
-        if not (size := _size(unit, dimensions)):
-            allowed = ", ".join(known for each in dimensions for known in each.units)
-            raise ValueError(f"column {name!r} is in {unit!r}; allowed: no unit, {allowed}")
-        numbers[(units == unit).to_numpy()] *= size
+        if not (size := _size(unit, kind)):
+            needed, allowed = (kind.name, kind.units) if kind else ("a plain number", ["%"])
+            raise ValueError(
+                f"column {name!r} is in {unit!r}, but here it must give {needed}; "
+                f"allowed: no unit, {', '.join(allowed)}"
+            )
+        numbers[((units == unit) & ~is_percent).to_numpy()] *= size
     return numbers
 
 
-def _size(unit: str, dimensions: Sequence[Dimension]) -> float | None:
-    spelling = _SPELT_OUT.get(unit.lower().removesuffix("s"), unit)
-    for dimension in dimensions:
-        with suppress(ValueError):
-            return dimension.parse(f"1 {spelling}")
-    return _PLAIN_UNITS.get(unit)
+def _size(unit: str, kind: Dimension | None) -> float | None:
+    if unit in ("", "-"):
+        return 1.0
+    if kind is None:
+        return 0.01 if unit == "%" else None
+    with suppress(ValueError):
+        return kind.parse(f"1 {_SPELT_OUT.get(unit.lower().removesuffix('s'), unit)}")
+    return None

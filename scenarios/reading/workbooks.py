@@ -1,6 +1,5 @@
 """The sheets of xlsx workbooks, read by calamine."""
 
-from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 from xml.etree.ElementTree import ParseError, iterparse
@@ -33,8 +32,14 @@ def read_sheets(path: Path, wanted: str | None) -> dict[str, CalamineSheet]:
         raise OSError(f"it is damaged, locked by a password, or no workbook: {error}") from error
 
 
-def sheet_cells(rows: Sequence[Sequence[object]], width: int) -> pa.Table:
+def top_rows(sheet: CalamineSheet, count: int) -> list[list[str]]:
+    rows = sheet.to_python(skip_empty_area=False, nrows=count)
+    return [[str(value).removesuffix(".0").strip() for value in row] for row in rows]  # 7 is 7.0.
+
+
+def rows_below(sheet: CalamineSheet, above: int, width: int) -> pa.Table:
     """A column of numbers stays one. Any other becomes text."""
+    rows = sheet.to_python(skip_empty_area=False)[above:]
     columns = [
         pa.array([None if value == "" else value for value in values], pa.float64())
         if all(type(value) in (int, float) or value == "" for value in values)

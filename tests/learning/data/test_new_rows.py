@@ -10,7 +10,7 @@ from learning.data.errors import DataError
 from learning.data.features import Preprocessing
 from learning.data.sources.cells import Table
 from learning.data.sources.new_rows import extract
-from scenarios.reading.tables import read_table
+from scenarios.reading.tables import Header, read_table
 from scenarios.schema.data import DataSection
 
 SIZE = 120
@@ -70,7 +70,8 @@ def csv(tmp_path):
 def test_a_table_saved_another_way_gives_the_features_of_training(csv, features, keys):
     fitted, expected = trained(csv(TABLE), features, **KEYS, **keys)
     other = TABLE.iloc[::-1, -2:0:-1].rename(columns=str.upper)
-    table = read_table(csv(other, sep=";", decimal=","), lambda row, _: "DOSE" in row, 10**6)
+    header = Header(fits=lambda row, _: "DOSE" in row, refusal=ValueError)
+    table = read_table(csv(other, sep=";", decimal=","), header, 10**6)
     found, notes = applied(fitted, table)
     assert_same_rows(found, expected)
     assert not notes

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import scenarios
 from scenarios.network_notes import network_notes
-from scenarios.schema.drift import TraceDrift
 
 GML = 'graph [ node [ id 0 label "a" ] node [ id 1 label "b" ] edge [ source 0 target 1 {} ] {} ]'
 GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -245,9 +244,13 @@ def test_what_cannot_be_used_of_a_sequence_file_is_named(build):
     assert "MemoryArray.cutoff_ratio, SingleAtomBSM.detectors.dark_count, stop_time." in notes
 
 
-def read_trace(folder, content):
+def read_trace(folder, content, drifting="depolarizing", **keys):
     (folder / "trace.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return TraceDrift(kind="trace", file=folder / "trace.csv").build()
+    link = {"drift": {drifting: {"kind": "trace", "file": str(folder / "trace.csv"), **keys}}}
+    network = {"topology": {"kind": "chain", "nodes": 2, "length": "1 km"}, "link": link}
+    traffic = {"duration": "1 s", "flows": [{"from": "n0", "to": "n1"}]}
+    section = scenarios.load({"network": network, "traffic": traffic}).network.link.drift
+    return getattr(section, drifting).build()
 
 
 @pytest.mark.parametrize(
@@ -259,7 +262,6 @@ def read_trace(folder, content):
         "time_s;value\n0;0,1\n1.000;0,3\n",
         "time_s,value\n0 s,0.1\n1000000ms,0.3\n",
         "time_s,value\n[s],[-]\n0,0.1\n1000,0.3\n",
-        "time_s;value\nms;ms\n0;100\n1000 s;300\n",
         "time_s,value\nseconds,%\n0,10\n1000,30%\n",
         'time_s,value\n0,10%\n"1,000.0",30 %\n',
         "# time_s value\n0.0e+00  1.0e-01\n1.0e+03  3.0e-01\n",
@@ -292,6 +294,37 @@ def test_a_trace_reads_alike_however_it_was_saved(tmp_path, text):
 def test_a_bad_trace_is_refused_with_the_cause(tmp_path, content, complaint):
     with pytest.raises(ValueError, match=complaint):
         read_trace(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("text", "drifting", "columns"),
+    [
+        ("time_s;value\nms;ms\n0;100\n1000 s;300\n", "flight_time", ("time_s", "value")),
+        ("Time (ms),Delay [ms]\n0,100\n1e6,300\n", "flight_time", ("time_ms", "delay_ms")),
+        ("t,fibre_db_per_m\n0,1e-4\n1000,3e-4\n", "attenuation", ("t", "fibre_db_per_m")),
+        ("time_utc,p_s\n0,0.1\n1000,0.3\n", "efficiency", ("time_utc", "p_s")),
+        ("t,Error (%)\n0,10\n1000,30%\n", "depolarizing", ("t", "error")),
+    ],
+)
+def test_a_trace_s_header_may_give_its_units(tmp_path, text, drifting, columns):
+    trace = read_trace(tmp_path, text, drifting, time_column=columns[0], column=columns[1])
+    assert [*trace.times_s, *trace.points] == pytest.approx([0, 1000, 0.1, 0.3])
+
+
+@pytest.mark.parametrize(
+    ("text", "drifting", "complaint"),
+    [
+        ("time_s,value\ns,dB\n0,3\n1,4\n", "flight_time", "'dB', but here it must give a time"),
+        ("time_s,delay (dB)\n0,3\n1,4\n", "flight_time", "'dB', but here it must give a time"),
+        ("time_s,value\n0,3%\n1,4%\n", "flight_time", "'%', but here it must give a time"),
+        ("time_s,loss_db\n0,3\n1,4\n", "attenuation", "'db', .* an attenuation; .* dB/km"),
+        ("time_s,value\n0,3 ms\n1,4 ms\n", "fidelity", "'ms', but here it must give a plain"),
+    ],
+)
+def test_a_trace_in_the_unit_of_another_quantity_is_refused(tmp_path, text, drifting, complaint):
+    column = text.splitlines()[0].split(",")[1]
+    with pytest.raises(ValueError, match=complaint):
+        read_trace(tmp_path, text, drifting, column=column)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)

@@ -7,7 +7,6 @@ from pathlib import Path
 from analysis import Run
 from analysis.folders import write_json
 from analysis.runs.manifest import PREPROCESSING
-from learning.data.sources.names import MISSING
 from learning.models.exporting import Exportable, copy_script
 from scenarios.errors import InputError, blame
 from scenarios.saved_models import SavedModel
@@ -52,8 +51,7 @@ def export(
     except InputError as error:
         _note(f"the export has no preprocessing, and no predict.py: {error}")
         return paths
-    names = {"class_names": about["class_names"], "missing": sorted(MISSING)}
-    write_json(folder / PREPROCESSING, names | fitted)
+    write_json(folder / PREPROCESSING, {"class_names": about["class_names"], **fitted})
     return [*paths, folder / PREPROCESSING, copy_script("predict", folder / "predict.py")]
 
 

@@ -12,11 +12,11 @@ from analysis import Run
 from learning.arrays import Floats
 from learning.data.dataset import Extraction
 from learning.data.rows import Rows
-from learning.data.sources.arrays import Array, holds_arrays, unlabelled_arrays
+from learning.data.sources.arrays import holds_arrays, unlabelled_arrays
 from learning.data.sources.cells import Table
-from learning.data.sources.new_rows import extract, needed_columns
 from learning.data.sources.saving import arrow_table
 from learning.data.sources.sequences import unlabelled_sequences
+from learning.data.steps import Array, extract, needed_columns
 from learning.models.interface import IDEAL, Processor
 from scenarios.errors import InputError
 from scenarios.reading.samples import load_new_rows
@@ -57,7 +57,7 @@ def predict(
     fitted, classes = saved.preprocessing, saved.about["class_names"]
     try:
         raw, index = _read(samples, fitted.extraction, sheet)
-        numbers, notes = extract(fitted.extraction, raw, keeps_blanks=not _is_path(samples))
+        numbers, notes = extract(fitted.extraction, raw)
         features = fitted.transform(numbers)
     except ValueError as error:
         raise InputError(f"{samples if _is_path(samples) else 'samples'}: {error}") from error
@@ -86,7 +86,7 @@ def _read(samples: Any, extraction: Extraction, sheet: str | None) -> tuple[Tabl
             return _table(sequences.to_frame(needed_columns(extraction)[-1])), sequences.index
         else:
             table = load_new_rows(path, extraction, sheet)
-            return table, pd.Index(table.rows[table.filled_rows()], name="row")
+            return table, pd.Index(table.rows, name="row")
     if isinstance(samples, pd.DataFrame):
         is_named = bool(needed_columns(extraction))
         return _table(samples) if is_named else samples.to_numpy(float), samples.index

@@ -1,5 +1,6 @@
 """Labelled samples before they are shared out or scaled."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.arrays import Floats, Integers
+from learning.data.names import fold, natural_order
 from learning.data.reading import DecimalMark, Kmers
 
 TRAIN, VALIDATION, TEST = range(3)
@@ -81,7 +83,7 @@ class Dataset:
     parts: Integers | None = None
     """`TRAIN`, `VALIDATION` or `TEST` for each sample, if the source itself sets some aside."""
     ranks: Integers | None = None
-    """The source's own sort key for `by_content`."""
+    """The source's `content_ranks`, by which `by_content` sorts."""
     source_rows: Integers | None = None
     """Each sample's row in its source, from 1, unless they are simply counted."""
     notes: tuple[str, ...] = ()
@@ -124,6 +126,10 @@ class Dataset:
         kept = np.concatenate(
             [generator.permutation(p)[: max(round(share * len(p)), 1)] for p in self.by_content]
         )
+        note = f"Used {len(kept):,} of the {len(self.labels):,} samples."
+        return replace(self.only(kept), notes=(*self.notes, note))
+
+    def only(self, kept: Integers) -> "Dataset":
         return replace(
             self,
             numbers=self.numbers[kept],
@@ -132,10 +138,25 @@ class Dataset:
             parts=None if self.parts is None else self.parts[kept],
             ranks=None if self.ranks is None else self.ranks[kept],
             source_rows=self.rows_in_source(kept),
-            notes=(*self.notes, f"Used {len(kept):,} of the {len(self.labels):,} samples."),
         )
 
 
 def training_rows(parts: Integers | None) -> Integers | slice:
     """The only samples that may decide how a source is read. The others are there to be scored."""
     return slice(None) if parts is None else np.flatnonzero(parts == TRAIN)
+
+
+def content_ranks(columns: Mapping[str, Floats | Integers], training: Integers | slice) -> Integers:
+    """Each sample's place when sorted by these columns, those with the most values first.
+
+    A coarse column, such as the site, then seldom moves a sample. So the test samples stay the
+    same when that column is dropped, or partitions the samples in place of being a feature.
+    """
+    variety = {name: len(np.unique(column[training])) for name, column in columns.items()}
+    ranks = np.zeros(len(next(iter(columns.values()))), np.int64)
+    for name in sorted(columns, key=lambda name: (-variety[name], natural_order(fold(name)))):
+        values, codes = np.unique(columns[name], return_inverse=True)
+        ranks = np.unique(ranks * len(values) + codes, return_inverse=True)[1]
+        if ranks.max() == len(ranks) - 1:
+            break
+    return ranks

@@ -17,6 +17,7 @@ from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 from learning.arrays import Floats, Integers
 from learning.data.dataset import Dataset, Extraction, Variable
 from learning.data.errors import DataError, listing
+from learning.data.steps import scaled, standardised
 
 MOST_CATEGORIES = 50
 """A column's rarer categories get no indicator."""
@@ -98,21 +99,13 @@ class Standardiser:
                 unit[codes < 0] = np.where(stays[sources[codes < 0]], np.nanstd(numbers, axis=0), 1)
         return cls(sources=sources, codes=codes, origin=origin, unit=unit, gaps=gaps)
 
-    def apply(self, numbers: NDArray[Any]) -> Floats:
-        values: Floats = numbers.take(self.sources, axis=1) - self.origin
-        values /= self.unit
-        indicators = np.flatnonzero(self.codes >= 0)
-        values[:, indicators] = values[:, indicators] == self.codes[indicators]
-        np.copyto(values, self.gaps, where=np.isnan(values))
-        return values
-
 
 @dataclass(frozen=True, kw_only=True)
 class Preprocessing:
     """All that training did to its samples, as plain data that can do it to others.
 
     Numbers are extracted from the source, standardised, reduced to principal components, and
-    rescaled. `learning.data.sources.new_rows.extract` takes the first step for new samples.
+    rescaled. `learning.data.steps` has those steps.
     """
 
     extraction: Extraction
@@ -141,7 +134,7 @@ class Preprocessing:
         )
         fitted = rows[: _block_rows(widest)]
         columns = Standardiser.fit(dataset, fitted, scaling.rescale == "raw")
-        values = columns.apply(dataset.numbers[fitted])
+        values = standardised(dataset.numbers[fitted], columns)
         width = values.shape[1]
         room = features.count if isinstance(features, AtMost) else features or width
         axes, names = None, _names(dataset.variables, columns)
@@ -190,22 +183,11 @@ class Preprocessing:
 
     def transform(self, numbers: NDArray[Any], rows: Integers | None = None) -> Floats:
         """The features of these `rows`, or of all, of a data set's or of `extract`'s numbers."""
-        if numbers.shape[1] != self.width:
-            problem = f"each sample gives {numbers.shape[1]:,} values; training had {self.width:,}"
-            raise DataError("file", problem)
         rows = np.arange(len(numbers)) if rows is None else rows
         features = np.empty((len(rows), len(self.names)))
-        repeated = np.arange(len(self.names)) % len(self.zero)
         block = max(_block_rows(len(self.columns.sources)) // 50, 1)  # To stay in the cache.
         for start in range(0, len(rows), block):
-            values = self.columns.apply(numbers[rows[start : start + block]])
-            if self.axes is not None:
-                values = values @ self.axes
-            values = (values - self.zero) / self.span
-            if self.clips:
-                values.clip(0, 1, out=values)
-            # The last bits of a matrix product depend on how many threads computed it.
-            features[start : start + block] = values.astype(np.float32).take(repeated, axis=1)
+            features[start : start + block] = scaled(numbers[rows[start : start + block]], self)
         return features
 
 
@@ -233,14 +215,12 @@ def _block_rows(width: int) -> int:
 def _range(values: Floats, rescale: Rescale, are_pixels: bool) -> tuple[Floats, Floats]:
     """For each column, the value that becomes 0, and how much more becomes 1."""
     ones = np.ones(values.shape[1])
-    if rescale == "raw":
+    if rescale == "raw" or (are_pixels and rescale == "three_sigma"):
         return 0 * ones, ones
     if rescale == "none":
         return values.mean(axis=0), ones
     if rescale == "min_max":
         return values.min(axis=0), np.where(np.ptp(values, axis=0), np.ptp(values, axis=0), 1)
-    if are_pixels:
-        return 0 * ones, ones
     reach = np.where(np.ptp(values, axis=0), SPREAD * values.std(axis=0), 1)
     return values.mean(axis=0) - reach, 2 * reach
 

@@ -80,7 +80,3 @@ class SourceSettings:
     """How DNA sequences become features."""
     resize: Annotated[int, Field(ge=1)] | None = None
     """Shrink images or volumes to this many pixels a side. A table's columns are then pixels."""
-
-    @property
-    def sequence_column(self) -> str | None:
-        return self.kmers.column if self.kmers else None

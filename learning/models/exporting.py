@@ -1,7 +1,8 @@
 """Trained models as files that work without qfedsim."""
 
-import shutil
+import re
 from collections.abc import Mapping
+from importlib.resources import files
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -23,5 +24,18 @@ class Exportable(Protocol):
 
 
 def copy_script(name: str, target: Path) -> Path:
-    """Write the script of this `name` in `learning.models.exported` to `target`."""
-    return Path(shutil.copyfile(Path(__file__).parent / "exported" / f"{name}.py", target))
+    """Write the script of this `name` in `learning.models.exported` to `target`.
+
+    Each import from this package gives way to that module's source, once.
+    """
+    seen: set[str] = set()
+
+    def source(module: str) -> str:
+        if module in seen:
+            return ""
+        seen.add(module)
+        text = (files("learning") / f"{module.replace('.', '/')}.py").read_text("utf-8")
+        return re.sub(r"(?m)^from learning\.(\S+) import .+\n", lambda each: source(each[1]), text)
+
+    target.write_text(source(f"models.exported.{name}"), encoding="utf-8")
+    return target

@@ -8,8 +8,8 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from learning.data.sources.cells import Mask, Table, Text
-from learning.data.sources.names import fold
+from learning.data.names import fold
+from learning.data.sources.cells import Table, Text
 from netsim.topology import Graph, TopologyError
 from netsim.topology.attributes import LATITUDES, LONGITUDES, Fields, listed_graph, plain
 from netsim.topology.files import MAX_FILE_BYTES, SNDLIB_ADVICE, naming_file
@@ -43,24 +43,24 @@ def read_edge_list(path: Path, fields: Fields) -> Graph:
         if re.search(rb"\?SNDlib native|(?m:^NODES \()", file.read(10_000)):
             raise TopologyError(f"SNDlib's native format is not read; {SNDLIB_ADVICE}")
         table = read_table(path, _HEADER, MAX_FILE_BYTES)
-        kept, columns = table.filled_rows(), {plain(name): name for name in table.columns}
+        columns = {plain(name): name for name in table.columns}
         if len(columns) < len(table.columns):
             raise TopologyError("two columns have the same name")
-        check_size(0, int(kept.sum()))
+        check_size(0, len(table.rows))
         ends = next(ends for ends in _END_COLUMNS if set(ends) <= set(columns))
-        names = _node_names({end: table.text(columns.pop(end), kept) for end in ends})
+        names = _node_names({end: table.text(columns.pop(end)) for end in ends})
         nodes: dict[str, dict[str, object]] = {name: {} for name in names}
         for end, axis in product(ends, LONGITUDES + LATITUDES):
             if column := columns.pop(f"{end}_{axis}", None):
                 at_end = names.xs(end, level=1).items()
-                for (row, name), value in zip(at_end, _values(table, column, kept), strict=True):
+                for (row, name), value in zip(at_end, _values(table, column), strict=True):
                     if value != "" and (known := nodes[name].setdefault(axis, value)) != value:
                         problem = f"{name!r} has {axis} {value}, but {known} in another row"
                         raise TopologyError(f"row {row}: {problem}")
-        links: list[dict[str, object]] = [{} for _ in range(kept.sum())]
+        links: list[dict[str, object]] = [{} for _ in table.rows]
         for key, column in columns.items():
             read = _values if fields.is_read_on_links(key) else Table.text
-            for link, value in zip(links, read(table, column, kept), strict=True):
+            for link, value in zip(links, read(table, column), strict=True):
                 link[key] = value
         listed = list(zip(names.iloc[::2], names.iloc[1::2], links, strict=True))
         graph = listed_graph(list(nodes.items()), listed, fields)
@@ -68,10 +68,10 @@ def read_edge_list(path: Path, fields: Fields) -> Graph:
         return graph
 
 
-def _values(table: Table, column: str, kept: Mask) -> list[str | float]:
+def _values(table: Table, column: str) -> list[str | float]:
     """A number keeps any unit after it, and other text stays as it is."""
-    numbers, units = table.quantities(column, kept)
-    cells = zip(numbers.tolist(), units.tolist(), table.text(column, kept).tolist(), strict=True)
+    numbers, units = table.quantities(column)
+    cells = zip(numbers.tolist(), units.tolist(), table.text(column).tolist(), strict=True)
     return [
         text if math.isnan(number) else f"{number!r} {unit}" if unit else number
         for number, unit, text in cells

@@ -62,17 +62,19 @@ class Header:
 
 
 def read_table(path: Path, header: Header, most_bytes: int, sheet: str | None = None) -> Table:
-    """A refusal is a `ValueError`."""
+    """Its blank rows are left out. A refusal is a `ValueError`."""
     try:
         if path.stat().st_size > most_bytes:
             raise ValueError(f"it is past the limit of {most_bytes:,} bytes")
         if path.suffix.lower() in WORKBOOKS:
-            return _read_workbook(path, header, sheet)
-        if path.suffix.lower() not in PARQUET:
-            return _read_text(delimited.read_text(path, most_bytes), header)
-        with pa.parquet.ParquetFile(path) as file:
-            _require_room(file.metadata.num_rows * file.metadata.num_columns)
-            return Table.of(file.read())
+            table = _read_workbook(path, header, sheet)
+        elif path.suffix.lower() in PARQUET:
+            with pa.parquet.ParquetFile(path) as file:
+                _require_room(file.metadata.num_rows * file.metadata.num_columns)
+                table = Table.of(file.read())
+        else:
+            table = _read_text(delimited.read_text(path, most_bytes), header)
+        return table.without_blank_rows()
     except UnicodeDecodeError as error:
         raise ValueError("not UTF-8 text; save it as UTF-8") from error
     except (pa.ArrowException, OSError, EOFError, zlib.error) as error:

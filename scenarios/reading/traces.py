@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from learning.arrays import Floats
-from learning.data.sources.cells import Mask, Table, describe
+from learning.data.sources.cells import Table, describe
 from netsim.drift import Trace
 from netsim.errors import NetworkError
 from netsim.topology.attributes import plain
@@ -54,15 +54,15 @@ def _find(table: Table, wanted: str) -> str:
 
 
 def _trace(table: Table, time_column: str, column: str, unit: Dimension | None) -> Trace:
-    kept, stated = table.filled_rows(), ["", ""]
-    first = [table.text(name, kept).iloc[0].strip("[]() ") for name in (time_column, column)]
+    stated = ["", ""]
+    first = [table.text(name).iloc[0].strip("[]() ") for name in (time_column, column)]
     if first[0].isalpha() and _size(first[0], TIME):
-        kept[kept.argmax()], stated = False, first
-    times_s = _measured(table, time_column, kept, stated[0], TIME)
-    values = _measured(table, column, kept, stated[1], unit)
+        table, stated = table.only(table.rows > table.rows[0]), first
+    times_s = _measured(table, time_column, stated[0], TIME)
+    values = _measured(table, column, stated[1], unit)
 
     points: dict[float, float] = {}
-    for row, time_s, value in zip(table.rows[kept], times_s, values, strict=True):
+    for row, time_s, value in zip(table.rows, times_s, values, strict=True):
         if points.setdefault(time_s, value) != value:
             raise ValueError(f"row {row}: the time {time_s:g} appears twice, with two values")
     if len(points) < 2:
@@ -76,9 +76,9 @@ def _trace(table: Table, time_column: str, column: str, unit: Dimension | None) 
     return Trace(times_s=times_s, points=values)
 
 
-def _measured(table: Table, name: str, kept: Mask, stated: str, kind: Dimension | None) -> Floats:
+def _measured(table: Table, name: str, stated: str, kind: Dimension | None) -> Floats:
     """A column's numbers. A cell's own unit comes before the `stated` one, and that in `name`."""
-    text, (numbers, units) = table.text(name, kept), table.quantities(name, kept)
+    text, (numbers, units) = table.text(name), table.quantities(name)
     if (strays := ~np.isfinite(numbers)).any():
         raise ValueError(f"{describe(text[strays])}; expected a number, such as 0.25")
     if match := _UNIT_IN_NAME.fullmatch(name):

@@ -9,8 +9,8 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from learning.data.errors import DataError, listing
+from learning.data.names import fold
 from learning.data.sources.cells import mixed_cell
-from learning.data.sources.names import fold
 
 MOST_UNPACKED_BYTES = 500_000_000
 MOST_CELLS = 20_000_000

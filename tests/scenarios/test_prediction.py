@@ -180,11 +180,11 @@ def test_a_missing_column_and_an_unseen_category_are_named(
     rows.assign(shape="square").to_csv(file := tmp_path / "new.csv", index=False)
     np.testing.assert_allclose(chances(scenarios.predict(run, file)), chances(script(run, file)))
     assert "does not know 'square' in 'shape'" in caplog.text
-    assert "does not know ['square'] in 'shape'" in capsys.readouterr().err
+    assert "does not know 'square' in 'shape'" in capsys.readouterr().err
     rows.drop(columns="age").to_csv(file, index=False)
     with pytest.raises(scenarios.InputError, match=r"new\.csv: .* lacks the model's columns 'age'"):
         scenarios.predict(run, file)
-    with pytest.raises(SystemExit, match="lacks the column 'age'"):
+    with pytest.raises(SystemExit, match="lacks the model's columns 'age'"):
         script(run, file)
     command = ["predict", str(run.folder), str(file), "--out", str(file)]
     with pytest.raises(scenarios.InputError, match="would replace the samples"):

@@ -4,39 +4,40 @@ import gzip
 import math
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from learning.arrays import Integers
-from learning.data.dataset import Dataset, Extraction, numbered, training_rows
+from learning.data.dataset import Dataset, Extraction, content_ranks, numbered, training_rows
 from learning.data.errors import DataError, listing
 from learning.data.reading import SourceSettings
-from learning.data.sources import images
-from learning.data.sources.labels import choose_classes, require_learnable
-from learning.data.sources.leaks import (
-    SCREENED_ROWS,
-    counts_sorted_samples,
-    groups_samples,
-    is_counter,
-)
-from learning.data.sources.names import MISSING, code_spellings
-from learning.data.sources.ranking import content_ranks
+from learning.data.sources import images, leaks
+from learning.data.sources.labels import read_labels
+from learning.data.steps import Array
 
 MOST_CELLS = 250_000_000
 """Of all arrays together, before resizing. Checked from headers, before unpacking."""
 
-Array = NDArray[Any]
+_Arrays = dict[tuple[str, str], Array]
+"""By part and kind, such as ("train", "x")."""
+_Header = tuple[Sequence[int], bool, np.dtype[Any]]
+"""The shape, whether the order is Fortran's, and the type."""
 
 _IDX_NAME = re.compile(
     r"(?!\.)(?:.*[-_])?(train|t10k|test)[-_](images|labels)[-_.]idx[13][-_.]ubyte(\.gz)?", re.I
 )
+_MNIST_FILES = {
+    ("train", "x"): "train-images-idx3-ubyte",
+    ("train", "y"): "train-labels-idx1-ubyte",
+    ("test", "x"): "t10k-images-idx3-ubyte",
+    ("test", "y"): "t10k-labels-idx1-ubyte",
+}
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _KINDS = {
     **dict.fromkeys(["x", "images", "imgs", "features", "data", "arr_0"], "x"),
@@ -54,84 +55,135 @@ def holds_arrays(path: Path) -> bool:
 
 
 def read_arrays(path: Path, reading: SourceSettings) -> Dataset:
-    classes, side = reading.classes, reading.resize
-    arrays, notes = (_read_idx_folder(path), []) if path.is_dir() else _read_npz(path)
+    arrays, unused = _read_all(path, is_labelled=True)
     given = {role: name for role, name in enumerate(_PART_NAMES) if (name, "x") in arrays}
     for part in given.values():
         _require_matching(part, arrays[part, "x"], arrays[part, "y"], arrays["train", "x"])
     samples = np.concatenate([arrays[part, "x"] for part in given.values()])
-    labels, found, left_out = _labels([arrays[part, "y"] for part in given.values()], classes)
-    kept, parts = labels >= 0, None
-    if len(given) > 1:
-        parts = np.repeat(list(given), [len(arrays[part, "x"]) for part in given.values()])[kept]
-    require_learnable(labels[kept], parts, found)
-    are_pixels = samples.ndim > 2 or side is not None
-    if samples.dtype.kind == "f" and not _are_usable(samples, gaps_allowed=not are_pixels):
+    names = [flat_labels(arrays[part, "y"]) for part in given.values()]
+    parts = np.repeat(list(given), list(map(len, names))) if len(given) > 1 else None
+    labels, classes, notes = read_labels(np.concatenate(names), reading.classes, parts)
+    are_pixels = samples.ndim > 2 or reading.resize is not None
+    highest = np.maximum.reduce if are_pixels else np.fmax.reduce  # The second skips NaN.
+    if samples.dtype.kind == "f" and not float(highest(np.abs(samples), axis=None)) < 1e30:
         raise DataError("file", f"{path.name} holds infinite or huge values, or NaN in an image")
-    samples, training = samples if kept.all() else samples[kept], training_rows(parts)
-    flat = samples.reshape(len(samples), -1)
     dataset = Dataset(
-        numbers=flat,
-        variables=numbered("pixel" if are_pixels else "column", flat.shape[1]),
-        labels=labels[kept],
-        classes=found,
+        numbers=samples.reshape(len(samples), -1),
+        variables=numbered("pixel" if are_pixels else "column", samples[0].size),
+        labels=labels,
+        classes=classes,
         are_pixels=are_pixels,
         parts=parts,
-        source_rows=np.flatnonzero(kept) + 1,
         extraction=Extraction(shape=samples.shape[1:]),
-        notes=(*notes, *left_out),
+        notes=(*([f"Not used of {path.name}: {listing(unused)}."] if unused else []), *notes),
     )
-    if side is not None:
-        return images.resized(dataset, samples, side)
+    dataset = dataset.only(np.flatnonzero(labels >= 0)) if (labels < 0).any() else dataset
+    if reading.resize:
+        return images.resized(dataset, reading.resize)
     if are_pixels:
-        return replace(dataset, numbers=np.asarray(flat, np.float32))
-    if ids := _id_columns(flat[training], dataset.labels[training]):
-        note = (
-            f"Left out as ids: the columns {listing(ids)}, counted from 0. "
-            "To use them, give the samples as a table and list them under `keep`."
-        )
-        if len(ids) == flat.shape[1]:
-            raise DataError("file", f"no column is left to learn from. {note}")
-        flat = np.delete(flat, ids, axis=1)
-        others = tuple(each for place, each in enumerate(dataset.variables) if place not in ids)
-        extraction = replace(dataset.extraction, left_out=tuple(ids))
-        dataset = replace(
-            dataset, variables=others, extraction=extraction, notes=(*dataset.notes, note)
-        )
-    ranks = content_ranks({str(place): column for place, column in enumerate(flat.T)}, training)
-    return replace(dataset, numbers=np.asarray(flat, np.float64), ranks=ranks)
+        return replace(dataset, numbers=np.asarray(dataset.numbers, np.float32))
+    return _without_ids(dataset)
 
 
 def unlabelled_arrays(path: Path) -> Array:
     """The samples of an `.npy` file, or of every part of IDX files or an `.npz` file in turn."""
-    if path.suffix.lower() == ".npy":
-        try:
-            samples: Array = np.lib.format.open_memmap(path, "r")
-        except _DAMAGE as error:
-            raise DataError("file", f"it is damaged, or holds no numbers ({error})") from error
-        _require_room(path.name, samples.size, samples.dtype, {})
-        return np.array(samples)
-    arrays = _read_idx_folder(path) if path.is_dir() else _read_npz(path, is_labelled=False)[0]
+    arrays, _ = _read_all(path, is_labelled=False)
     parts = [arrays[part, "x"] for part in _PART_NAMES if (part, "x") in arrays]
     if len({each.shape[1:] for each in parts}) > 1 or not parts[0].ndim:
         raise DataError("file", f"its samples have the shapes {listing(p.shape for p in parts)}")
     return np.concatenate(parts)
 
 
-def _id_columns(samples: Array, labels: Integers) -> list[int]:
-    """Columns that number the samples, as when a whole table is turned into an array."""
+def _without_ids(dataset: Dataset) -> Dataset:
+    """Columns may number the samples, as when a whole table is turned into an array."""
+    training = training_rows(dataset.parts)
+    samples, labels = dataset.numbers[training], dataset.labels[training]
     # Most columns are ruled out by their first values, which spares a pass over each.
     top = samples[:100].astype(np.float64)
     suspects = (top == np.round(top)).all(axis=0) & (np.ptp(top, axis=0) > 0)
     columns = ((int(n), samples[:, n].astype(np.float64)) for n in np.flatnonzero(suspects))
-    distinct = np.unique(samples[:SCREENED_ROWS], axis=0, return_index=True)[1]
-    return [
+    distinct = np.unique(samples[: leaks.SCREENED_ROWS], axis=0, return_index=True)[1]
+    ids = tuple(
         number
         for number, column in columns
-        if is_counter(column, len(column))
-        or counts_sorted_samples(column, labels)
-        or groups_samples(column[distinct], labels[distinct])
-    ]
+        if leaks.is_counter(column, len(column))
+        or leaks.counts_sorted_samples(column, labels)
+        or leaks.groups_samples(column[distinct], labels[distinct])
+    )
+    note = (
+        f"Left out as ids: the columns {listing(ids)}, counted from 0. "
+        "To use them, give the samples as a table and list them under `keep`."
+    )
+    if len(ids) == len(dataset.variables):
+        raise DataError("file", f"no column is left to learn from. {note}")
+    numbers = np.delete(dataset.numbers, ids, axis=1) if ids else dataset.numbers
+    return replace(
+        dataset,
+        numbers=np.asarray(numbers, np.float64),
+        variables=tuple(each for place, each in enumerate(dataset.variables) if place not in ids),
+        ranks=content_ranks({str(at): column for at, column in enumerate(numbers.T)}, training),
+        extraction=replace(dataset.extraction, left_out=ids),
+        notes=(*dataset.notes, note) if ids else dataset.notes,
+    )
+
+
+def _read_all(path: Path, *, is_labelled: bool) -> tuple[_Arrays, list[str]]:
+    """The arrays, and the names of any others."""
+    arrays: _Arrays = {}
+    name, unused = path.name, []
+
+    def read(key: tuple[str, str], file: Any, header: Callable[[Any], _Header]) -> None:
+        shape, is_fortran, kind = header(file)
+        if kind.kind not in ("biuf" if key[1] == "x" else "biufUS"):
+            advice = "save samples as numbers, and labels as numbers or with astype(str)"
+            raise DataError("file", f"{name} holds {kind} values, which are not read; {advice}")
+        size = math.prod(shape) * kind.itemsize
+        cells = max(math.prod(shape), size // 8) + sum(each.size for each in arrays.values())
+        if cells > MOST_CELLS:
+            problem = f"{name} announces {cells:,} values; the limit is {MOST_CELLS:,}"
+            raise DataError("file", problem)
+        content = file.read(size + 1)  # Asking past the end makes gzip test its checksum.
+        if len(content) != size:
+            found = "more" if len(content) > size else f"{len(content):,}"
+            raise ValueError(f"its header announces {size:,} bytes, and it has {found}")
+        arrays[key] = np.frombuffer(content, kind).reshape(shape, order="F" if is_fortran else "C")
+
+    try:
+        if path.is_dir():
+            for key, each in _all_idx_files(path).items():
+                name = each.name
+                with (gzip.open if name.lower().endswith(".gz") else open)(each, "rb") as file:
+                    read(key, file, _idx_header)
+        elif path.suffix.lower() == ".npy":
+            with path.open("rb") as file:
+                read(("train", "x"), file, _npy_header)
+        else:
+            with ZipFile(path) as archive:
+                members = _npz_members(name, archive.namelist(), is_labelled)
+                unused = [each for each in archive.namelist() if each not in members.values()]
+                for key, member in members.items():
+                    name = f"{member} in {path.name}"
+                    with archive.open(member) as packed:
+                        read(key, packed, _npy_header)
+    except DataError:
+        raise
+    except _DAMAGE as error:
+        raise DataError("file", f"{name} is damaged, or of another kind ({error})") from error
+    return arrays, unused
+
+
+def _npy_header(file: Any) -> _Header:
+    if np.lib.format.read_magic(file) == (1, 0):
+        return np.lib.format.read_array_header_1_0(file)
+    return np.lib.format.read_array_header_2_0(file)
+
+
+def _idx_header(file: Any) -> _Header:
+    magic = file.read(4)
+    if len(magic) < 4 or any(magic[:2]) or magic[2] not in _IDX_TYPES or not 1 <= magic[3] <= 4:
+        raise ValueError("it does not start as an IDX file does")
+    shape = np.frombuffer(file.read(4 * magic[3]), ">u4", magic[3]).tolist()
+    return shape, False, np.dtype(_IDX_TYPES[magic[2]])
 
 
 def _idx_files(folder: Path) -> dict[tuple[str, str], Path]:
@@ -149,79 +201,11 @@ def _idx_files(folder: Path) -> dict[tuple[str, str], Path]:
     return files
 
 
-def _read_idx_folder(folder: Path) -> dict[tuple[str, str], Array]:
+def _all_idx_files(folder: Path) -> dict[tuple[str, str], Path]:
     files = _idx_files(folder)
-    expected = {
-        ("train", "x"): "train-images-idx3-ubyte",
-        ("train", "y"): "train-labels-idx1-ubyte",
-        ("test", "x"): "t10k-images-idx3-ubyte",
-        ("test", "y"): "t10k-labels-idx1-ubyte",
-    }
-    if absent := [name for key, name in expected.items() if key not in files]:
+    if absent := [name for key, name in _MNIST_FILES.items() if key not in files]:
         raise DataError("file", f"{folder} lacks {listing(absent)}, gzipped or not")
-    arrays: dict[tuple[str, str], Array] = {}
-    for key, path in files.items():
-        try:
-            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-                arrays[key] = _read_idx(file, path.name, arrays)
-        except DataError:
-            raise
-        except _DAMAGE as error:
-            raise DataError("file", f"{path.name} is damaged ({error}); copy it again") from error
-    return arrays
-
-
-def _read_idx(
-    file: IO[bytes] | gzip.GzipFile, name: str, others: Mapping[tuple[str, str], Array]
-) -> Array:
-    magic = file.read(4)
-    if len(magic) < 4 or any(magic[:2]) or magic[2] not in _IDX_TYPES or not 1 <= magic[3] <= 4:
-        raise ValueError("it does not start as an IDX file does")
-    shape = np.frombuffer(file.read(4 * magic[3]), ">u4", magic[3]).tolist()
-    kind = np.dtype(_IDX_TYPES[magic[2]])
-    _require_room(name, math.prod(shape), kind, others)
-    size = math.prod(shape) * kind.itemsize
-    content = file.read(size + 1)  # Asking past the end makes gzip test its checksum.
-    if len(content) != size:
-        found = "more" if len(content) > size else f"{len(content):,}"
-        raise ValueError(f"its header announces {size:,} bytes, and it has {found}")
-    return np.frombuffer(content, kind).reshape(shape)
-
-
-def _read_npz(
-    path: Path, is_labelled: bool = True
-) -> tuple[dict[tuple[str, str], Array], list[str]]:
-    """The arrays, and a note on any others."""
-    arrays: dict[tuple[str, str], Array] = {}
-    try:
-        with ZipFile(path) as archive:
-            members = _npz_members(path.name, archive.namelist(), is_labelled)
-            unused = [name for name in archive.namelist() if name not in members.values()]
-            for key, member in members.items():
-                with archive.open(member) as file:
-                    is_short = np.lib.format.read_magic(file) == (1, 0)
-                    shape, _, kind = (
-                        np.lib.format.read_array_header_1_0(file)
-                        if is_short
-                        else np.lib.format.read_array_header_2_0(file)
-                    )
-                    if kind.kind not in ("biuf" if key[1] == "x" else "biufUS"):
-                        raise DataError(
-                            "file",
-                            f"{member} in {path.name} holds {kind} values, which are not read; "
-                            "save samples as numbers, and labels as numbers or with astype(str)",
-                        )
-                    _require_room(path.name, math.prod(shape), kind, arrays)
-                    announced = math.prod(shape) * kind.itemsize
-                    if announced > archive.getinfo(member).file_size:
-                        raise ValueError(f"{member} lacks some of its {announced:,} bytes")
-                    file.seek(0)
-                    arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
-    except DataError:
-        raise
-    except _DAMAGE as error:
-        raise DataError("file", f"{path.name} is damaged, or no .npz file ({error})") from error
-    return arrays, [f"Not used of {path.name}: {listing(unused)}."] if unused else []
+    return files
 
 
 def _npz_members(
@@ -248,14 +232,6 @@ def _npz_members(
     return found
 
 
-def _require_room(
-    name: str, cells: int, kind: np.dtype[Any], others: Mapping[tuple[str, str], Array]
-) -> None:
-    cells = cells * max(kind.itemsize // 8, 1) + sum(array.size for array in others.values())
-    if cells > MOST_CELLS:
-        raise DataError("file", f"{name} announces {cells:,} values; the limit is {MOST_CELLS:,}")
-
-
 def _require_matching(part: str, samples: Array, labels: Array, training: Array) -> None:
     if not 2 <= samples.ndim <= 5 or not samples.size or samples.shape[1:] != training.shape[1:]:
         raise DataError(
@@ -267,22 +243,6 @@ def _require_matching(part: str, samples: Array, labels: Array, training: Array)
         raise DataError(
             "file", f"there are {len(samples):,} {part} samples, and labels of shape {labels.shape}"
         )
-
-
-def _are_usable(samples: Array, gaps_allowed: bool) -> bool:
-    highest = np.fmax.reduce if gaps_allowed else np.maximum.reduce
-    return float(highest(np.abs(samples), axis=None)) < 1e30
-
-
-def _labels(
-    parts: Sequence[Array], classes: Sequence[str] | None
-) -> tuple[Integers, tuple[str, ...], list[str]]:
-    values, codes = np.unique(
-        np.concatenate([flat_labels(part) for part in parts]), return_inverse=True
-    )
-    spellings = [text.removesuffix(".0") for text in values.astype(str).tolist()]
-    recoded, found = code_spellings(spellings, MISSING - {"-"})
-    return choose_classes(recoded[codes], found, classes, "file", lambda row: f"sample {row} is")
 
 
 def flat_labels(labels: Array) -> Array:

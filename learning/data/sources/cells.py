@@ -5,7 +5,7 @@ import string
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from learning.arrays import Floats, Integers
-from learning.data.dataset import TEST, TRAIN
+from learning.data.dataset import TEST, TRAIN, Extraction, Variable
 from learning.data.errors import DataError, listing
+from learning.data.names import MISSING, PLAIN_NUMBER, fold
 from learning.data.reading import DecimalMark
-from learning.data.sources.names import MISSING, PLAIN_NUMBER, fold
 from learning.data.sources.numerals import readings, shown_mark
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _UNIT_LETTERS = string.ascii_letters + "µμ/"
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
-    """Named columns, however they were stored. `where` picks rows."""
+    """Named columns, however they were stored."""
 
     columns: dict[str, pa.ChunkedArray]
     rows: Integers
@@ -51,6 +51,8 @@ class Table:
     separator: str | None = None
     decimal: DecimalMark | None = None
     notes: tuple[str, ...] = ()
+    kept: Mask | None = None
+    """Which cells of each column are those of `rows`, if not all. They are copied when read."""
 
     @classmethod
     def under(cls, header: Sequence[str], cells: pa.Table, rows: Integers) -> "Table":
@@ -79,52 +81,70 @@ class Table:
         stored = pa.table(cells)
         return cls.under(stored.column_names, stored, np.arange(1, stored.num_rows + 1))
 
-    def filled_rows(self) -> Mask:
-        blank = np.ones(len(self.rows), bool)
+    def only(self, wanted: Mask) -> "Table":
+        if wanted.all():
+            return self
+        kept = np.ones(len(wanted), bool) if self.kept is None else self.kept.copy()
+        kept[kept] = wanted
+        parts = None if self.parts is None else self.parts[wanted]
+        return replace(self, rows=self.rows[wanted], parts=parts, kept=kept)
+
+    def without_blank_rows(self) -> "Table":
+        blank = self
         for name in self.columns:
-            if blank.any():
-                blank[blank] = np.array(pc.equal(self._trimmed(name, blank), ""), bool)
-        if blank.all():
+            if len(blank.rows):
+                blank = blank.only((blank.text(name) == "").to_numpy())
+        if len(blank.rows) == len(self.rows):
             raise DataError("file", "the table has a header and no rows")
-        return ~blank
+        return self.only(~np.isin(self.rows, blank.rows))
 
-    def text(self, name: str, where: Mask) -> Text:
+    def text(self, name: str) -> Text:
         """The cells without surrounding space, indexed by the file's row numbers."""
-        cells = self._trimmed(name, where)
-        text: Text = pd.Series(cells, index=self.rows[where], name=name, dtype="str")
-        return text
-
-    def _trimmed(self, name: str, where: Mask) -> pa.ChunkedArray:
-        cells = self.columns[name] if where.all() else self.columns[name].filter(where)
         try:
-            return pc.utf8_trim_whitespace(cells.cast(pa.large_string())).fill_null("")
+            cells = pc.utf8_trim_whitespace(self._cells(name).cast(pa.large_string()))
         except pa.ArrowException as error:
             problem = f"column {name!r} holds neither numbers nor text; add it to `drop`"
             raise DataError("file", problem) from error
+        text: Text = pd.Series(cells.fill_null(""), index=self.rows, name=name, dtype="str")
+        return text
 
     def numbers(
-        self, name: str, where: Mask, markers: set[str], *, is_scale_free: bool = True
+        self, name: str, markers: Collection[str], *, is_scale_free: bool = True
     ) -> tuple[Floats, Text]:
         """A feature's numbers, with NaN for gaps and `markers`, and its cells that are words."""
-        numeric = {marker for marker in markers if re.fullmatch(PLAIN_NUMBER, marker)}
+        numeric = [float(marker) for marker in markers if re.fullmatch(PLAIN_NUMBER, marker)]
         if _holds_numbers(self.columns[name]):
-            numbers, words = _floats(self.columns[name])[where], pd.Series([], dtype="str")
+            numbers, words = _floats(self._cells(name)), pd.Series([], dtype="str")
         else:
-            text = self.text(name, where)
-            if markers - numeric:
+            text = self.text(name)
+            if len(markers) > len(numeric):
                 text = text.mask(text.str.lower().isin(markers), "")
             numbers = self._parse(text, is_scale_free=is_scale_free)
             words = text[np.isnan(numbers)]
-        numbers[np.isin(numbers, [float(marker) for marker in numeric])] = np.nan
+        numbers[np.isin(numbers, numeric)] = np.nan
         return numbers, words if words.empty else words[~words.str.lower().isin(MISSING)]
 
-    def quantities(self, name: str, where: Mask) -> tuple[Floats, Text]:
+    def as_in_training(self, name: str, variable: Variable, source: Extraction) -> Floats:
+        """The numbers of a `variable` in new rows. Training's decimal mark settles any doubt."""
+        is_alike = self.mark is None and self.separator == source.separator
+        table = replace(self, decimal=source.decimal) if is_alike and source.decimal else self
+        numbers, words = table.numbers(name, variable.markers, is_scale_free=False)
+        if not words.empty:
+            raise DataError("file", f"{describe(words)}, where training had numbers")
+        if (is_infinite := np.isinf(numbers)).any():
+            raise DataError("file", f"{describe(self.text(name)[is_infinite])}, which is infinite")
+        return numbers
+
+    def quantities(self, name: str) -> tuple[Floats, Text]:
         """Each cell's number, or NaN, and the unit after it, as in `2.5 km`."""
-        text = self.text(name, where)
+        text = self.text(name)
         units = text.str.replace(f"^.*[^{_UNIT_LETTERS}]", "", regex=True)
         if _holds_numbers(self.columns[name]):
-            return _floats(self.columns[name])[where], units
+            return _floats(self._cells(name)), units
         return self._parse(text.str.rstrip(_UNIT_LETTERS).str.rstrip(), is_scale_free=False), units
+
+    def _cells(self, name: str) -> pa.ChunkedArray:
+        return self.columns[name] if self.kept is None else self.columns[name].filter(self.kept)
 
     def _parse(self, text: Text, *, is_scale_free: bool) -> Floats:
         """Each cell's value, or NaN. A column's own cells tell its mark, or else the table's."""
@@ -155,11 +175,10 @@ class Table:
     @cached_property
     def mark(self) -> DecimalMark | None:
         """As stated, or as some cells show in the columns whose text is mostly numbers."""
-        step = len(self.rows) // max(_SAMPLED_CELLS // len(self.columns), 10) + 1
-        shown = []
+        sampled, shown = max(_SAMPLED_CELLS // len(self.columns), 10), []
         for cells in () if self.decimal else self.columns.values():
             if cells.type in (pa.string(), pa.large_string()):
-                some = set(cells[::step].to_pylist()) - {"", None}
+                some = set(cells[:: len(cells) // sampled + 1].to_pylist()) - {"", None}
                 values = [value for cell in some if (value := readings(cell.strip()))]
                 shown += values if 2 * len(values) >= len(some) else []
         return self.decimal or shown_mark(shown)

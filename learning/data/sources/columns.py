@@ -1,55 +1,79 @@
-"""Reading one column of a table as numbers or as categories, or leaving it out."""
+"""Reading a table's columns as numbers or as categories, or leaving them out."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from learning.arrays import Floats, Integers
-from learning.data.dataset import Variable
+from learning.data.dataset import Variable, content_ranks, training_rows
 from learning.data.errors import DataError
+from learning.data.names import MISSING, ColumnNames, as_categories
+from learning.data.reading import SourceSettings
 from learning.data.sources import leaks, screening
-from learning.data.sources.cells import Mask, Table, Text, describe
-from learning.data.sources.labels import choose_classes
-from learning.data.sources.names import MISSING, code_spellings, fold
+from learning.data.sources.cells import Table, Text, describe
+from learning.data.steps import Array
 
 IDS = "Left out as ids or free text"
 DATES = "Left out as dates"
 CONSTANT = "Left out as empty or constant"
+SUSPECTS = "These columns repeat as ids do, so consider `drop`, or `keep` if they are measurements"
 
-_Outcome = tuple[Variable, Floats] | str
-"""A variable and its values, with NaN where one is missing. Or the reason to leave it out."""
+Columns = dict[Variable, Array]
+"""Numbers, with NaN where one is missing, or codes of categories, with 0 there."""
+_Outcome = tuple[Variable, Array] | str
+"""One of those, or the reason to leave it out."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class ColumnReader:
-    """Columns that are `trusted` or `categorical` are features whatever they look like."""
+    """It judges columns by the training rows. Those that the user names are never left out."""
 
-    table: Table
-    kept: Mask
-    training: Integers | slice
-    """Those of the kept rows that columns are judged by."""
-    labels: Integers
-    """Of those rows."""
-    categorical: Collection[str]
-    trusted: Collection[str]
-    unsigned: Collection[str]
+    def __init__(self, table: Table, labels: Integers, reading: SourceSettings) -> None:
+        names = ColumnNames(table.columns)
+        self.table, self.training = table, training_rows(table.parts)
+        self.labels = labels[self.training]
+        self.trusted = {*names.find_all("keep", reading.keep)}
+        self.trusted.update(names.find_all("columns", reading.columns))
+        if reading.resize:  # A pixel keeps its place even if it is always black.
+            others = set(table.columns).difference(table.index)
+            rows = len(labels)
+            self.trusted.update(n for n in others if not screening.is_called_id(n, rows, rows))
+        self.categorical = names.find_all("categories", reading.categories)
+        self.unsigned = names.find_all("negative_is_missing", reading.negative_is_missing)
+        self.findings: dict[str, list[str]] = defaultdict(list)
+        """The columns that were left out or look doubtful, by the reason."""
 
-    def read(self, name: str, markers: set[str]) -> _Outcome:
-        if name in self.categorical:
-            return self._categories(name, markers)
-        numbers, words = self.table.numbers(name, self.kept, markers)
+    def read(self, features: Sequence[str], markers: Mapping[str, set[str]]) -> Columns:
+        columns = {}
+        for name in features:
+            variable = Variable(
+                name,
+                is_required=name in self.trusted,
+                markers=tuple(sorted(markers[name])),
+                is_unsigned=name in self.unsigned,
+            )
+            if isinstance(outcome := self._column(variable), str):
+                self.findings[outcome].append(name)
+            else:
+                columns[outcome[0]] = outcome[1]
+        self._take_out_repeated_ids(columns)
+        return columns
+
+    def _column(self, variable: Variable) -> _Outcome:
+        if (name := variable.name) in self.categorical:
+            return self._categories(variable)
+        numbers, words = self.table.numbers(name, variable.markers)
         if words.empty:
-            return self._numbers(name, numbers, markers)
-        if name in self.unsigned:
+            return self._numbers(variable, numbers)
+        if variable.is_unsigned:
             raise DataError("negative_is_missing", f"column {name!r} does not hold numbers")
-        return self._why_not_words(name, numbers, words) or self._categories(name, markers)
+        return self._why_not_words(name, numbers, words) or self._categories(variable)
 
-    def _numbers(self, name: str, numbers: Floats, markers: set[str]) -> _Outcome:
-        variable = self._variable(name, markers)
-        if name in self.unsigned:
+    def _numbers(self, variable: Variable, numbers: Floats) -> _Outcome:
+        if variable.is_unsigned:
             numbers[numbers < 0] = np.nan
-        if name not in self.trusted:
+        if (name := variable.name) not in self.trusted:
             judged = numbers[self.training]
             values = judged[~np.isnan(judged)]
             if not len(values) or values.min() == values.max():
@@ -59,24 +83,14 @@ class ColumnReader:
             if name in self.table.index or screening.are_id_numbers(name, judged, self.labels):
                 return IDS
             if screening.are_group_numbers(name, values):
-                groups = np.unique(numbers[~np.isnan(numbers)])
-                codes = np.where(np.isnan(numbers), np.nan, groups.searchsorted(numbers))
-                return replace(variable, categories=tuple(f"{each:.0f}" for each in groups)), codes
+                return _coded(variable, *as_categories(numbers, MISSING))
         if (huge := np.abs(numbers) > 1e100).any():
             raise DataError(
                 "file",
-                f"{describe(self.table.text(name, self.kept)[huge])}, which is too large to use; "
+                f"{describe(self.table.text(name)[huge])}, which is too large to use; "
                 "correct it, or list it under `missing`",
             )
         return variable, numbers
-
-    def _variable(self, name: str, markers: set[str]) -> Variable:
-        return Variable(
-            name,
-            is_required=name in self.trusted,
-            markers=tuple(sorted(markers)),
-            is_unsigned=name in self.unsigned,
-        )
 
     def _why_not_words(self, name: str, numbers: Floats, words: Text) -> str | None:
         """The reason to leave out a column with words in it, if there is one."""
@@ -97,36 +111,41 @@ class ColumnReader:
             )
         return None
 
-    def _categories(self, name: str, markers: set[str]) -> _Outcome:
-        text = self.table.text(name, self.kept)
-        is_screened = name not in self.trusted and name not in self.categorical
+    def _categories(self, variable: Variable) -> _Outcome:
+        text, missing = self.table.text(variable.name), {*MISSING, *variable.markers}
+        is_screened = not variable.is_required and variable.name not in self.categorical
         judged = text.iloc[self.training]
-        present = judged[~judged.str.lower().isin(MISSING | markers)]
+        present = judged[~judged.str.lower().isin(missing)]
         if is_screened and screening.is_free_text(present.nunique(), len(present), len(judged)):
             return IDS
-        codes, names = as_categories(text, MISSING | markers)
-        if not names or (name not in self.trusted and np.ptp(codes[self.training]) == 0):
-            return CONSTANT
+        codes, names = as_categories(text, missing)
         own = codes[self.training]
+        if not names or (not variable.is_required and np.ptp(own) == 0):
+            return CONSTANT
         is_suspect = is_screened and screening.may_name_cases(names, own)
         if is_suspect and leaks.gives_label_away(own, self.labels):
             return IDS
-        variable = replace(self._variable(name, markers), categories=names, holds_text=True)
-        return variable, np.where(codes < 0, np.nan, codes)
+        return _coded(replace(variable, holds_text=True), codes, names)
+
+    def _take_out_repeated_ids(self, columns: Columns) -> None:
+        """Those number cases that have several samples, which only the whole table can show."""
+        ids, training = self.findings[IDS], self.training
+        plain = (each for each in columns if not (each.categories or each.is_required))
+        if not (whole := [each for each in plain if leaks.are_whole(columns[each][:100])]):
+            return
+        # In a table whose rows are pasted twice, every column repeats evenly.
+        ranks = content_ranks({each.name: values for each, values in columns.items()}, training)
+        distinct = np.unique(ranks[training], return_index=True)[1]
+        some = distinct[:: len(distinct) // leaks.SCREENED_ROWS + 1]
+        for variable in whole:
+            values = columns[variable][training]
+            if leaks.groups_samples(values[some], self.labels[some]):
+                ids.append(variable.name)
+                del columns[variable]
+            elif leaks.may_number_cases(values[distinct]):
+                self.findings[SUSPECTS].append(variable.name)
 
 
-def as_categories(text: Text, missing: Collection[str]) -> tuple[Integers, tuple[str, ...]]:
-    """Each cell's code, −1 if it is missing, and a spelling for each code, in sorted order."""
-    codes, spellings = text.factorize(sort=True)
-    recoded, names = code_spellings(list(map(str, spellings)), missing)
-    return recoded[codes], names
-
-
-def read_labels(
-    text: Text, classes: Sequence[str] | None, markers: Collection[str] = ()
-) -> tuple[Integers, tuple[str, ...], list[str]]:
-    """Each row's class (−1 for a row to leave out), the classes, and notes on those rows."""
-    # A class may well be called "-".
-    codes, found = as_categories(text, {*MISSING, *markers} - {"-", *map(fold, classes or ())})
-    place = f"of column {text.name!r} holds"
-    return choose_classes(codes, found, classes, "label", lambda n: f"row {text.index[n]} {place}")
+def _coded(variable: Variable, codes: Integers, names: Sequence[str]) -> _Outcome:
+    coded = replace(variable, categories=("missing", *names), has_indicators=True)
+    return coded, (codes + 1).astype(np.int32)

@@ -3,40 +3,56 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
 from learning.arrays import Integers
 from learning.data.dataset import TRAIN
 from learning.data.errors import DataError, listing
+from learning.data.names import MISSING, as_categories, fold
 from learning.data.sources.leaks import MOST_CODES
-from learning.data.sources.names import fold
 
 MOST_CLASSES = 100
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?")
 
 
-def choose_classes(
-    codes: Integers,
-    found: tuple[str, ...],
+def read_labels(
+    values: Any,
     classes: Sequence[str] | None,
-    setting: str,
-    where: Callable[[int], str],
+    parts: Integers | None,
+    markers: Collection[str] = (),
 ) -> tuple[Integers, tuple[str, ...], list[str]]:
     """Each sample's class (−1 for one to leave out), the classes, and notes on those left out.
 
-    `codes` index `found`, or are −1 for no label. A refusal of the labels blames `setting`, and
-    `where` starts a sentence about one sample.
+    `values` are an array, or a table's column by row number. `parts` are as in a `Dataset`.
     """
-    notes = []
-    if unlabelled := int((codes < 0).sum()):
+    # A class may well be called "-".
+    missing = {*MISSING, *markers} - {"-", *map(fold, classes or ())}
+    (labels, found), notes = as_categories(values, missing), []
+    if unlabelled := int((labels < 0).sum()):
         notes.append(f"Samples left out for having no label: {unlabelled:,}.")
     if classes is None:
-        _require_plausible(codes, found, setting, where)
-        return codes, found, notes
+        _require_plausible(labels, found, values)
+    else:
+        labels, found = _chosen(labels, found, classes, notes), tuple(classes)
+    if parts is not None and len(
+        unseen := np.setdiff1d(labels[labels >= 0], labels[parts == TRAIN])
+    ):
+        raise DataError(
+            "file",
+            f"no training sample has the labels {listing(np.array(found)[unseen])}; spell the "
+            "labels of all parts alike, or list the ones to use under `classes`",
+        )
+    return labels, found, notes
 
+
+def _chosen(
+    codes: Integers, found: Sequence[str], classes: Sequence[str], notes: list[str]
+) -> Integers:
+    """Codes of the `found` labels as those of `classes`. What that changes is added to `notes`."""
     wanted, present = [fold(name) for name in classes], [fold(name) for name in found]
     if absent := [name for name in classes if fold(name) not in present]:
         raise DataError("classes", f"no sample has {listing(absent)}; there are {listing(found)}")
@@ -53,21 +69,11 @@ def choose_classes(
             notes.append(f"The label {name!r} is read as {classes[recoded[-1]]!r}.")
         else:
             recoded.append(-1)
-    labels = np.array([*recoded, -1])[codes]
+    labels: Integers = np.array([*recoded, -1])[codes]
     if others := [name for name, code in zip(found, recoded, strict=True) if code < 0]:
-        count = int((labels < 0).sum()) - unlabelled
+        count = (labels < 0).sum() - (codes < 0).sum()
         notes.append(f"Samples left out as {listing(others)}: {count:,}.")
-    return labels, tuple(classes), notes
-
-
-def require_learnable(labels: Integers, parts: Integers | None, classes: Sequence[str]) -> None:
-    """Refuse classes that only the source's own validation or test samples have."""
-    if parts is not None and len(unseen := np.setdiff1d(labels, labels[parts == TRAIN])):
-        raise DataError(
-            "file",
-            f"no training sample has the labels {listing(np.array(classes)[unseen])}; spell the "
-            "labels of all parts alike, or list the ones to use under `classes`",
-        )
+    return labels
 
 
 def _stem(name: str) -> str:
@@ -84,14 +90,11 @@ def _stem(name: str) -> str:
     return re.sub(r"(?<=[^\W\d])[-_.,/' ]+(?=\w)|(?<=\w)[-_.,/' ]+(?=[^\W\d])| ", "", plain) or name
 
 
-def _require_plausible(
-    codes: Integers, found: Sequence[str], setting: str, where: Callable[[int], str]
-) -> None:
+def _require_plausible(codes: Integers, found: Sequence[str], values: Any) -> None:
+    setting, some = "file" if isinstance(values, np.ndarray) else "label", found[:1000]
     counts = np.bincount(codes[codes >= 0])
     are_many = len(found) > MOST_CLASSES or (counts == 1).sum() > MOST_CODES
-    if are_many and 2 * sum(bool(_NUMBER.search(name)) for name in found[:1000]) > len(
-        found[:1000]
-    ):
+    if are_many and 2 * sum(bool(_NUMBER.search(name)) for name in some) > len(some):
         raise DataError(
             setting,
             f"the labels have {len(found):,} different values, such as {listing(found[:3])}. "
@@ -114,8 +117,11 @@ def _require_plausible(
             "with one of these spellings to join them, or with each to keep them apart",
         )
     if (lone := np.flatnonzero(np.isin(codes, np.flatnonzero(counts == 1)))).size:
+        where = f"sample {lone[0]} is"
+        if setting == "label":
+            where = f"row {values.index[lone[0]]} of column {values.name!r} holds"
         raise DataError(
             setting,
-            f"{where(int(lone[0]))} {found[codes[lone[0]]][:60]!r}, a class that no other sample "
+            f"{where} {found[codes[lone[0]]][:60]!r}, a class that no other sample "
             f"has; correct it, or choose `classes` among {listing(found)}",
         )

@@ -1,7 +1,7 @@
 """Columns that would flatter a model: ids and dates, known by their names and their form."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -86,10 +86,6 @@ def is_called_id(name: str, distinct: int, rows: int) -> bool:
         or (distinct > MOST_CODES and _ID_IF_VARIED.fullmatch(words))
         or (distinct > max(rows / 3, MOST_CODES) and _ID_IF_MOSTLY_DISTINCT.fullmatch(words))
     )
-
-
-def names_rows(name: str, index: Collection[str], rows: int) -> bool:
-    return name in index or is_called_id(name, rows, rows)
 
 
 def are_id_numbers(name: str, column: Floats, labels: Integers) -> bool:

@@ -11,11 +11,11 @@ import pandas as pd
 
 from learning.arrays import Floats, Integers
 from learning.data.dataset import Dataset
+from learning.data.names import natural_order
 from learning.data.reading import Kmers, SourceSettings
 from learning.data.sources.cells import Table
-from learning.data.sources.names import natural_order
-from learning.data.sources.sequences import COLUMN
 from learning.data.sources.tables import tabulate
+from learning.data.steps import SEQUENCE_COLUMN
 
 FRAUD_RATE = 0.011
 SEQUENCE_LENGTH = 200
@@ -47,7 +47,7 @@ def load_fraud_like(rows: int, site: str | None) -> Dataset:
 
 @lru_cache(maxsize=1)
 def load_dna_like(rows: int, kmers: Kmers) -> Dataset:
-    reading = SourceSettings(label="species", kmers=replace(kmers, column=COLUMN))
+    reading = SourceSettings(label="species", kmers=replace(kmers, column=SEQUENCE_COLUMN))
     dataset = tabulate(Table.of(dna_like(rows)), reading)
     return replace(dataset, notes=("dna_like is synthetic: it stands in for real genomes.",))
 
@@ -143,7 +143,7 @@ def dna_like(rows: int) -> pd.DataFrame:
     letters = np.frombuffer(b"ACGT", np.uint8)[bases[1:].T]
     return pd.DataFrame(
         {
-            COLUMN: [row.tobytes().decode() for row in letters],
+            SEQUENCE_COLUMN: [row.tobytes().decode() for row in letters],
             "species": np.array(["species_a", "species_b"])[second],
         }
     )

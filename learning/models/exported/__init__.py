@@ -1,1 +1,1 @@
-"""Scripts that are copied into an export. They import nothing of qfedsim."""
+"""Scripts that are copied into an export. What they import of qfedsim is copied into them."""

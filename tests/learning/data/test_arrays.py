@@ -221,7 +221,11 @@ def test_test_labels_that_training_never_sees_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("shape", "cause"), [(b"(9999999, 2)", "lacks some of its"), (b"((50, 2)    ", "damaged")]
+    ("shape", "cause"),
+    [
+        (b"(9999999, 2)", "announces 159,999,984 bytes, and it has 800"),
+        (b"((50, 2)    ", "damaged"),
+    ],
 )
 def test_an_npz_file_with_a_false_header_is_refused(tmp_path, shape, cause):
     saved = io.BytesIO()

@@ -9,7 +9,7 @@ import pytest
 from learning.data.errors import DataError
 from learning.data.features import Preprocessing
 from learning.data.sources.cells import Table
-from learning.data.sources.new_rows import extract
+from learning.data.steps import extract
 from scenarios.reading.tables import Header, read_table
 from scenarios.schema.data import DataSection
 

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -58,10 +59,13 @@ class ColumnNames:
         return [self.find(setting, name) for name in names]
 
 
-def code_spellings(
-    spellings: Sequence[str], missing: Collection[str]
-) -> tuple[Integers, tuple[str, ...]]:
-    """Each spelling's code, −1 if it means a missing value, and a name for each code, sorted."""
+def as_categories(values: Any, missing: Collection[str]) -> tuple[Integers, tuple[str, ...]]:
+    """For an array or a Series: each value's code, −1 if `missing`, and the codes' sorted names."""
+    if isinstance(values, np.ndarray):
+        distinct, places = np.unique(values, return_inverse=True)
+    else:
+        places, distinct = values.factorize(sort=True)
+    spellings = distinct.astype(str).tolist()
     keys = [fold(spelling) for spelling in spellings]
     name_of = {
         key: key if re.fullmatch(PLAIN_NUMBER, key) else spelling
@@ -70,7 +74,7 @@ def code_spellings(
     ordered = sorted((key for key in name_of if key not in missing), key=natural_order)
     code_of = {key: code for code, key in enumerate(ordered)}
     codes = np.array([code_of.get(key, -1) for key in keys], np.int64)
-    return codes, tuple(name_of[key] for key in ordered)
+    return codes[places], tuple(name_of[key] for key in ordered)
 
 
 def natural_order(name: str) -> tuple[float, str, str]:

@@ -142,11 +142,14 @@ def _read_all(path: Path, *, is_labelled: bool) -> tuple[_Arrays, list[str]]:
         if cells > MOST_CELLS:
             problem = f"{name} announces {cells:,} values; the limit is {MOST_CELLS:,}"
             raise DataError("file", problem)
-        content = file.read(size + 1)  # Asking past the end makes gzip test its checksum.
-        if len(content) != size:
-            found = "more" if len(content) > size else f"{len(content):,}"
+        # Asking past the end makes gzip test its checksum.
+        content, filled = np.empty(size + 1, np.uint8), 0
+        while count := file.readinto(content[filled : filled + 2**18].data):
+            filled += count
+        if filled != size:
+            found = "more" if filled > size else f"{filled:,}"
             raise ValueError(f"its header announces {size:,} bytes, and it has {found}")
-        arrays[key] = np.frombuffer(content, kind).reshape(shape, order="F" if is_fortran else "C")
+        arrays[key] = content[:size].view(kind).reshape(shape, order="F" if is_fortran else "C")
 
     try:
         if path.is_dir():

@@ -93,19 +93,14 @@ class Table:
         blank = self
         for name in self.columns:
             if len(blank.rows):
-                blank = blank.only((blank.text(name) == "").to_numpy())
+                blank = blank.only(np.array(pc.equal(blank._trimmed(name), ""), bool))
         if len(blank.rows) == len(self.rows):
             raise DataError("file", "the table has a header and no rows")
         return self.only(~np.isin(self.rows, blank.rows))
 
     def text(self, name: str) -> Text:
         """The cells without surrounding space, indexed by the file's row numbers."""
-        try:
-            cells = pc.utf8_trim_whitespace(self._cells(name).cast(pa.large_string()))
-        except pa.ArrowException as error:
-            problem = f"column {name!r} holds neither numbers nor text; add it to `drop`"
-            raise DataError("file", problem) from error
-        text: Text = pd.Series(cells.fill_null(""), index=self.rows, name=name, dtype="str")
+        text: Text = pd.Series(self._trimmed(name), index=self.rows, name=name, dtype="str")
         return text
 
     def numbers(
@@ -145,6 +140,13 @@ class Table:
 
     def _cells(self, name: str) -> pa.ChunkedArray:
         return self.columns[name] if self.kept is None else self.columns[name].filter(self.kept)
+
+    def _trimmed(self, name: str) -> pa.ChunkedArray:
+        try:
+            return pc.utf8_trim_whitespace(self._cells(name).cast(pa.large_string())).fill_null("")
+        except pa.ArrowException as error:
+            problem = f"column {name!r} holds neither numbers nor text; add it to `drop`"
+            raise DataError("file", problem) from error
 
     def _parse(self, text: Text, *, is_scale_free: bool) -> Floats:
         """Each cell's value, or NaN. A column's own cells tell its mark, or else the table's."""

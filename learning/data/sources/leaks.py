@@ -99,8 +99,8 @@ def gives_label_away(column: Floats | Integers, labels: Integers) -> bool:
         ]
         column = np.unique(edges).searchsorted(column, "right")
     bins = np.unique(column, return_inverse=True)[1]
-    counts = np.zeros((bins.max() + 1, classes))
-    np.add.at(counts, (bins, labels), 1)
+    cells = np.bincount(bins * classes + labels, minlength=(bins.max() + 1) * classes)
+    counts = cells.reshape(-1, classes)
     others = counts[bins] - np.eye(classes)[labels]
     judged = others.any(axis=1)
     right = judged & ((others / counts.sum(axis=0)).argmax(axis=1) == labels)

@@ -1,17 +1,20 @@
-"""One vector's sum over GHZ states, round after round: its angles, and what the server reads."""
+"""One vector's sum over GHZ states: the clients' angles, and what the server reads.
 
+A sum's *spread* is the root mean square expected of a cluster's mean along one direction. It is
+public, and scales the angles. It follows from parities, and from no single update.
+"""
+
+import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from learning.arrays import Floats
-from learning.privacy.directions import Directions, Reading
-from learning.privacy.groups import Group
-from learning.privacy.parities import Bits, parities
-from learning.privacy.state_tests import Announce, Verdict
+from learning.arrays import Floats, Integers
+from learning.privacy.directions import Reading
+from learning.privacy.ghz_states import Cluster
+from learning.privacy.groups import Group, by_group
 
 LEAST_CONTRAST = 0.02
 """Below this, a cluster's parities say next to nothing about its sum."""
@@ -24,6 +27,8 @@ _MIXED_DIRECTIONS = 8
 _LADDER = 4.0 ** np.arange(-11, 7)
 """The worths of one radian at which the spread of a sum is sought."""
 _SPREADS = np.geomspace(_LADDER[0], _LADDER[-1], 200)
+_CURVES = np.exp(-((_SPREADS[:, np.newaxis] / _LADDER) ** 2) / 2)
+"""For each of those spreads, the mean cosines along the ladder."""
 _FEWEST_SHOTS, _FEWEST_SINES = 4, 256
 _ANGLE_VARIANCES = np.geomspace(0.01, 1, 41)
 _TRACKING_GAIN = 0.6
@@ -53,20 +58,8 @@ def default_cluster_size(contrasts: Sequence[float]) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClusterReport:
-    """All that the server learns from one cluster."""
-
-    bits: Bits
-    """What each client announced, one row for each GHZ state."""
-    weight: float
-    """That of all its clients together."""
-    contrast: float
-    """As the clients' tests gave it."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class GhzSum:
-    """The public terms of a round. They follow from parities, and from no single update.
+    """How a vector is measured along so many `directions`.
 
     `shots` states measure the sine of each direction's summed angle. Further states measure
     cosines. Their mean falls as the angles spread, so it shows whether the angles have wrapped,
@@ -77,133 +70,105 @@ class GhzSum:
     shots: int
     contrast: float
     """The least that a cluster is expected to have."""
-    spread: float = math.nan
-    """The root mean square expected of a cluster's mean vector along one direction."""
 
-    @property
-    def sines(self) -> int:
-        return self.shots * self.directions
+    def states(self, spread: float) -> int:
+        """Those for each cluster. A `spread` of NaN is not yet known, and must be found first."""
+        return self._sines + self._cosines + len(self._ladder) * math.isnan(spread)
 
-    @property
-    def states(self) -> int:
-        """GHZ states for each cluster."""
-        return self.sines + max(self._cosines, self.sines // 8)
+    def add(
+        self,
+        clusters: Mapping[Group, Cluster],
+        weights: Floats,
+        coordinates: Floats,
+        spread: float,
+        generator: np.random.Generator,
+    ) -> tuple[Reading | None, float]:
+        """The weighted sum of the clients' rows, or None if it wrapped; and the next spread."""
+        groups = list(clusters)
+        totals = np.array([each.sum() for each in by_group(weights, groups)])
+        shares = weights / np.repeat(totals, [len(group) for group in groups])
+        rows = by_group(shares[:, np.newaxis] * coordinates, groups)
+        parties = list(zip(clusters.values(), rows, strict=True))
+        if math.isnan(spread):
+            spread = max(self._first_spread(*each, generator) for each in parties)
+        unit = spread / math.sqrt(self._angle_variance)
+        signs = [each.measure(self._angles(own / unit), generator) for each, own in parties]
+        contrasts = np.array([each.contrast for each in clusters.values()])
+        return self._read(np.array(signs), totals, contrasts, spread)
 
-    @property
-    def scale_states(self) -> int:
-        """Those that must find the spread first. There are none once it is known."""
-        return len(_LADDER) * (self._cosines // 2) if math.isnan(self.spread) else 0
+    def _first_spread(
+        self, cluster: Cluster, rows: Floats, generator: np.random.Generator
+    ) -> float:
+        """From where its cosines rise from 0 to 1, as the angles go from too wide to too narrow."""
+        angles = _mixtures(rows, len(self._ladder)) / self._ladder[:, np.newaxis]
+        cosines = cluster.measure(angles, generator).reshape(len(_LADDER), -1).mean(axis=1)
+        misfits = ((_CURVES - cosines / cluster.contrast) ** 2).sum(axis=1)
+        return float(_SPREADS[np.argmin(misfits)])
 
-    def scale_angles(self, weighted: Floats, directions: Directions) -> Floats:
-        """A client's angles on those states, from far too wide to far too narrow."""
-        mixed = _mixtures(directions.project(weighted), self.scale_states)
-        angles: Floats = mixed / np.repeat(_LADDER, self._cosines // 2)
-        return angles
-
-    def with_scale(self, reports: Sequence[ClusterReport]) -> "GhzSum":
-        """Terms for the widest cluster, from where on the ladder its cosines rise from 0 to 1."""
-        curves = np.exp(-((_SPREADS[:, np.newaxis] / _LADDER) ** 2) / 2)
-        best = 0
-        for each in reports:
-            cosines = parities(each.bits).reshape(len(_LADDER), -1).mean(axis=1) / each.contrast
-            best = max(best, int(np.argmin(((curves - cosines) ** 2).sum(axis=1))))
-        return replace(self, spread=float(_SPREADS[best]))
-
-    def angles(self, weighted: Floats, directions: Directions, cluster_size: int) -> Floats:
-        """A client's angle on each state, for a vector weighted by its part in its cluster."""
-        along = directions.project(weighted) / self._unit
+    def _angles(self, rows: Floats) -> Floats:
         # The clients share the quarter turn that makes a sine of a cosine.
-        for_sines = np.tile(along, self.shots) - np.pi / 2 / cluster_size
-        return np.concatenate([for_sines, _mixtures(along, self.states - self.sines)])
+        for_sines = np.tile(rows, self.shots).T - np.pi / 2 / len(rows)
+        return np.concatenate([for_sines, _mixtures(rows, self._cosines)])
 
-    def read(
-        self, reports: Sequence[ClusterReport], directions: Directions
-    ) -> tuple[Reading | None, "GhzSum"]:
-        """The sum over all the clusters, or None if one wrapped; and the next round's terms."""
+    def _read(
+        self, signs: Floats, weights: Floats, contrasts: Floats, spread: float
+    ) -> tuple[Reading | None, float]:
+        """The server's part, from each cluster's parities, weight and contrast."""
         variance = self._angle_variance
-        weights = np.array([each.weight for each in reports])
-        contrasts = np.array([each.contrast for each in reports])
-        signs = np.array([parities(each.bits) for each in reports])
-        cosines = signs[:, self.sines :].mean(axis=1) / contrasts
-        errors = 1 / contrasts / math.sqrt(self.states - self.sines)
+        cosines = signs[:, self._sines :].mean(axis=1) / contrasts
+        errors = 1 / contrasts / math.sqrt(self._cosines)
         # Too wide: half the expected cosine, or surely three times the expected spread.
         least = np.maximum(math.exp(-variance / 2) / 2, math.exp(-9 * variance / 2) - 4 * errors)
         if (cosines < least).any():
             # A cosine that is lost in its noise no longer tells by how much.
             wider = -2 * math.log(cosines.min()) if (cosines > 2 * errors).all() else math.nan
-            return None, replace(self, spread=self.spread * math.sqrt(wider / variance))
-        sines = signs[:, : self.sines].reshape(len(reports), self.shots, -1).mean(axis=1)
+            return None, spread * math.sqrt(wider / variance)
+        sines = signs[:, : self._sines].reshape(len(signs), self.shots, -1).mean(axis=1)
+        unit = spread / math.sqrt(variance)
         # For normal angles Φ, sin Φ follows Φ with the slope exp(−σ²/2).
-        coordinates = self._unit * math.exp(variance / 2) * (weights / contrasts) @ sines
-        noise = self._unit**2 * float(np.sum(weights**2 * _noise(variance, self.shots, contrasts)))
+        coordinates = unit * math.exp(variance / 2) * (weights / contrasts) @ sines
+        noise = unit**2 * float(np.sum(weights**2 * _noise(variance, self.shots, contrasts)))
 
         # The scale follows the clusters' mean, unless that would bring the widest near its limit.
         cosine = min(np.average(cosines, weights=contrasts**2), cosines.min() ** (2 / 3))
         seen = max(-2 * math.log(cosine), variance / 8)
-        spread = self.spread * (seen / variance) ** (_TRACKING_GAIN / 2)
-        reading = Reading(directions=directions, coordinates=coordinates, noise_variance=noise)
-        return reading, replace(self, spread=spread)
+        return Reading(coordinates, noise), spread * (seen / variance) ** (_TRACKING_GAIN / 2)
+
+    @property
+    def _sines(self) -> int:
+        return self.shots * self.directions
 
     @property
     def _cosines(self) -> int:
-        return min(_MOST_COSINES, math.ceil((_COSINE_ERROR * self.contrast) ** -2))
+        return max(self._fewest_cosines, self._sines // 8)
 
     @property
-    def _unit(self) -> float:
-        """What an angle of one radian is worth."""
-        return self.spread / math.sqrt(self._angle_variance)
+    def _fewest_cosines(self) -> int:
+        return min(_MOST_COSINES, math.ceil((_COSINE_ERROR * self.contrast) ** -2))
 
-    @cached_property
+    @functools.cached_property
+    def _ladder(self) -> Floats:
+        """What a radian is worth on each of the states that find the spread."""
+        return np.repeat(_LADDER, self._fewest_cosines // 2)
+
+    @functools.cached_property
     def _angle_variance(self) -> float:
         """Wide angles stand out from the shot noise, and narrow ones keep the sine straight."""
         relative = _noise(_ANGLE_VARIANCES, self.shots, _WANTED_CONTRAST) / _ANGLE_VARIANCES
         return float(_ANGLE_VARIANCES[np.argmin(relative)])
 
 
-class GhzClusters:
-    """The clients' side of a round. Every measurement takes fresh states that were not tested."""
-
-    def __init__(
-        self,
-        verdicts: Mapping[Group, Verdict],
-        weights: Mapping[str, float],
-        announce: Announce,
-        generator: np.random.Generator,
-    ) -> None:
-        self._verdicts, self._weights = verdicts, weights
-        self._announce, self._generator = announce, generator
-        self._fused = {cluster: each.untested for cluster, each in verdicts.items()}
-
-    def add(
-        self, vectors: Mapping[str, Floats], terms: GhzSum, directions: Directions
-    ) -> tuple[Reading | None, GhzSum]:
-        """What the server reads of the weighted sum of `vectors`, and the next round's terms."""
-        if terms.scale_states:
-            ladder = self._measure(vectors, lambda own, _: terms.scale_angles(own, directions))
-            terms = terms.with_scale(ladder)
-        reports = self._measure(vectors, lambda own, size: terms.angles(own, directions, size))
-        return terms.read(reports, directions)
-
-    def _measure(
-        self, vectors: Mapping[str, Floats], turn: Callable[[Floats, int], Floats]
-    ) -> list[ClusterReport]:
-        reports = []
-        for cluster, paulis in self._fused.items():
-            weight = sum(self._weights[name] for name in cluster)
-            shares = (self._weights[name] / weight * vectors[name] for name in cluster)
-            angles = np.transpose([turn(each, len(cluster)) for each in shares])
-            used, self._fused[cluster] = paulis[: len(angles)], paulis[len(angles) :]
-            bits = self._announce(used, angles, self._generator)
-            seen = self._verdicts[cluster].contrast
-            reports.append(ClusterReport(bits=bits, weight=weight, contrast=seen))
-        return reports
+def _mixtures(rows: Floats, count: int) -> Floats:
+    """Public random blends within each row, as columns: near normal and of the row's spread."""
+    places, factors = _blends(rows.shape[1], count)
+    blends = sum(rows[:, each] * factor for each, factor in zip(places, factors, strict=True))
+    return np.transpose(blends) / math.sqrt(_MIXED_DIRECTIONS)
 
 
-def _mixtures(coordinates: Floats, count: int) -> Floats:
-    """Public random blends of the coordinates: near normal and of their spread, however few."""
+@functools.lru_cache(maxsize=8)
+def _blends(directions: int, count: int) -> tuple[Integers, Floats]:
     generator, shape = np.random.default_rng(0), (count, _MIXED_DIRECTIONS)
-    blends: Floats = (generator.choice(coordinates, shape) * generator.normal(size=shape)).sum(1)
-    return blends / math.sqrt(_MIXED_DIRECTIONS)
+    return generator.choice(directions, shape).T, generator.normal(size=shape).T
 
 
 def _noise(angle_variance: Floats | float, shots: int, contrast: Floats | float) -> Floats:

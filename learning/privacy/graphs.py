@@ -12,7 +12,7 @@ import networkx as nx
 import numpy as np
 
 from learning.arrays import Floats, Integers
-from learning.privacy.weights import fewest_clients
+from learning.privacy.groups import fewest_clients
 
 Edge = tuple[int, int]
 """The lower number first."""
@@ -61,6 +61,15 @@ def degree_needed(clients: int, colluders: int, attendance: float) -> int:
     return clients - 1
 
 
+def separate_graphs(costs: Floats, groups: Sequence[Sequence[int]], colluders: int) -> set[Edge]:
+    """Edges with which each of the `groups` hides its own updates."""
+    return {
+        edge(group[one], group[other])
+        for group in groups
+        for one, other in sparse_graph(costs[np.ix_(group, group)], colluders + 1)
+    }
+
+
 def recoverable_graph(
     costs: Floats, groups: Sequence[Sequence[int]], colluders: int, attendance: float
 ) -> set[Edge]:
@@ -69,11 +78,7 @@ def recoverable_graph(
     Each group hides its own, and so does each together with a neighbouring group. Groups have so
     many neighbours that they seldom fall apart when each is there with the chance `attendance`.
     """
-    edges = set[Edge]()
-    for group in groups:
-        inner = sparse_graph(costs[np.ix_(group, group)], colluders + 1)
-        edges |= {edge(group[one], group[other]) for one, other in inner}
-    alike = np.ones((len(groups), len(groups)))
+    edges, alike = separate_graphs(costs, groups, colluders), np.ones((len(groups), len(groups)))
     for one, other in sorted(sparse_graph(alike, degree_needed(len(groups), 0, attendance))):
         edges |= _bridges(costs, groups[one], groups[other], colluders + 1)
         edges |= repairs([*groups[one], *groups[other]], edges, colluders, costs) or set()

@@ -1,27 +1,31 @@
-"""One vector's masked sum, round after round: its range, and what the server reads from it."""
+"""Real vectors as the whole numbers of a masked sum, and what the server reads from those.
+
+A sum's *spread* is the root mean square that it is expected to have along one direction. It is
+public, and sets the range. It follows from sums, and from no single update.
+"""
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from learning.arrays import Floats, Integers
-from learning.privacy.directions import Directions, Reading
-from learning.privacy.masks import WIDEST_WORD, rounded
+from learning.privacy.directions import Reading
 
-ModularSum = Callable[[Sequence[Integers], int], Integers]
-"""Gives the server the sum of the clients' words, in so many bits, and nothing else."""
+ModularSum = Callable[[Integers, int], Integers]
+"""Gives the server the sum of the clients' rows of words, in so many bits, and nothing else."""
 
-SCALE_BITS = WIDEST_WORD
+SCALE_BITS = 62
 """What a client sends to set the range."""
+RANGE = 4.0
+"""The narrowest range, in spreads to either side."""
 
 _SCALE_UNIT = 2.0**-32
+_LARGEST_WORD = 1e18
+"""Far beyond any range, and within 64 bits."""
 _CHECK_BITS = 28
 """A wrapped sum of k directions passes for a right one with a chance of about k in 2²⁷."""
-_NARROWEST_RANGE = 4.0
-"""In standard deviations of the sum, to either side."""
 _MEMORY = 0.5
 _WIDENING = 4.0
 _WIDEST_SPREAD = 1e9
@@ -43,80 +47,56 @@ def default_directions(size: int) -> int:
 
 def message_bits(directions: int, bits: int) -> int:
     """A number for each direction, and the checksum."""
-    return directions * bits + _checksum_bits(bits)
+    return directions * bits + bits + _CHECK_BITS
 
 
-def measured_spread(weighted: Floats, directions: Directions, add: ModularSum) -> float:
-    """A bound on the spread of the sum of the rows of `weighted`: the sum of their own spreads."""
-    spreads = np.sqrt(np.mean(directions.project(weighted) ** 2, axis=1, keepdims=True))
-    largest = 2.0 ** (SCALE_BITS - 2) / len(weighted)
+def first_spread(coordinates: Floats, add: ModularSum) -> float:
+    """A bound on that of the sum of these rows: the masked sum of their own spreads."""
+    spreads = np.sqrt(np.mean(coordinates**2, axis=1, keepdims=True))
+    largest = 2.0 ** (SCALE_BITS - 2) / len(coordinates)
     words = np.minimum(spreads / _SCALE_UNIT + 1, largest).astype(np.int64)
-    return _SCALE_UNIT * float(add(list(words), SCALE_BITS)[0])
+    return _SCALE_UNIT * float(add(words, SCALE_BITS)[0])
 
 
-@dataclass(frozen=True, kw_only=True)
-class MaskedSum:
-    """The public terms of a round. They follow from sums, and from no single update."""
-
-    bits: int
-    clients: int
-    """How many a round is meant to have."""
-    spread: float
-    """The root mean square that the sum is expected to have along one direction."""
-
-    @property
-    def unit(self) -> float:
-        """What one step of the whole numbers is worth.
-
-        Half of any spare bits widen the range, and half make it finer.
-        """
-        spare_bits = max(0, self.bits - _sufficient_bits(self.clients))
-        largest_sum = _NARROWEST_RANGE * math.sqrt(2**spare_bits) * self.spread
-        return largest_sum / (1 << (self.bits - 1))
-
-    def words(
-        self, weighted: Floats, directions: Directions, generator: np.random.Generator
-    ) -> Integers:
-        """A client's weighted vector as whole numbers, ready to be masked."""
-        return rounded(directions.project(weighted), self.unit, generator)
-
-    def read(
-        self, words: Sequence[Integers], directions: Directions, add: ModularSum
-    ) -> tuple[Reading | None, "MaskedSum"]:
-        """The sum of the clients' `words`, or None if it wrapped; and the next round's terms."""
-        factors = _checksum_factors(directions.count)
-        total = add(words, self.bits)
-        checksum = add([factors @ each for each in words], _checksum_bits(self.bits))
-        if (unwrapped := _unwrapped(total, checksum, self.bits)) is None:
-            return None, replace(self, spread=min(_WIDENING * self.spread, _WIDEST_SPREAD))
-        coordinates = self.unit * unwrapped.astype(np.float64)
-        spread = math.sqrt(np.mean(coordinates**2))
-        # The range widens at once and narrows slowly, since a wrapped sum loses its round.
-        expected = max(spread, _MEMORY * self.spread + (1 - _MEMORY) * spread, _SCALE_UNIT)
-        rounding = len(words) * self.unit**2 / 6
-        reading = Reading(directions=directions, coordinates=coordinates, noise_variance=rounding)
-        return reading, replace(self, spread=min(expected, _WIDEST_SPREAD))
+def next_spread(spread: float, reading: Reading | None) -> float:
+    """The range widens at once and narrows slowly, since a wrapped sum loses its round."""
+    if reading is None:
+        return min(_WIDENING * spread, _WIDEST_SPREAD)
+    seen = math.sqrt(np.mean(reading.coordinates**2))
+    return min(max(seen, _MEMORY * spread + (1 - _MEMORY) * seen, _SCALE_UNIT), _WIDEST_SPREAD)
 
 
-def _unwrapped(total: Integers, checksum: Integers, bits: int) -> Integers | None:
-    """The true sum, if at most one direction has wrapped: the checksum then says which."""
-    factors, modulus = _checksum_factors(len(total)), 1 << _checksum_bits(bits)
-    missing = (checksum - factors @ total) % modulus
-    if not missing.any():
-        return total
-    turns = np.where(total < 0, 1 << bits, -1 << bits)
-    explains = (factors[0] * turns) % modulus == missing
-    return total + turns * explains if explains.sum() == 1 else None
+def unit_for(spread: float, bits: int, clients: int) -> float:
+    """What one step is worth. Half of any spare bits widen the range, and half make it finer."""
+    spare_bits = max(0, bits - _sufficient_bits(clients))
+    return RANGE * math.sqrt(2**spare_bits) * spread / (1 << (bits - 1))
+
+
+def rounded(rows: Floats, unit: float, generators: Iterable[np.random.Generator]) -> Integers:
+    """Whole numbers of `unit`. Each client rounds up or down at random, so its mean is exact."""
+    whole: Floats = np.floor(rows / unit + [each.random(rows.shape[1]) for each in generators])
+    return whole.clip(-_LARGEST_WORD, _LARGEST_WORD).astype(np.int64)
+
+
+def read_sum(words: Integers, unit: float, bits: int, add: ModularSum) -> Reading | None:
+    """The sum of the clients' `words`, or None if it wrapped in more than one direction."""
+    factors, modulus = _checksum_factors(words.shape[1]), 1 << (bits + _CHECK_BITS)
+    total = add(words, bits)
+    checksum = add(words @ factors[:, np.newaxis], bits + _CHECK_BITS)
+    if missing := ((checksum - factors @ total) % modulus).item():
+        # If a single direction has wrapped, the checksum says which.
+        turns = np.where(total < 0, 1 << bits, -1 << bits)
+        explains = (factors * turns) % modulus == missing
+        if explains.sum() != 1:
+            return None
+        total = total + turns * explains
+    return Reading(unit * total.astype(np.float64), noise_variance=len(words) * unit**2 / 6)
 
 
 @functools.cache
 def _checksum_factors(directions: int) -> Integers:
-    """One row of public odd numbers. Products with them overflow, which leaves the residues."""
-    return np.random.default_rng(0).integers(1 << WIDEST_WORD, size=(1, directions)) | 1
-
-
-def _checksum_bits(bits: int) -> int:
-    return bits + _CHECK_BITS
+    """Public odd numbers. Products with them overflow, which leaves the residues."""
+    return np.random.default_rng(0).integers(1 << SCALE_BITS, size=directions) | 1
 
 
 def _sufficient_bits(clients: int) -> int:

@@ -17,41 +17,27 @@ import numpy as np
 
 from learning.arrays import Floats
 from learning.privacy.differential import ROUNDING_SHARE, Mechanism
-from learning.privacy.masked_sum import MaskedSum
+from learning.privacy.groups import Group, NoSumError
+from learning.privacy.masked_sum import RANGE
 
-_RANGE = 4.0
-"""In root mean squares of the sum along a direction, to either side."""
-
-
-class TooFewHonestError(ValueError):
-    """The clients who are sure to be honest would leave a sum short of noise."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class FixedRange(MaskedSum):
-    """Terms that are set before the round, and follow from no update."""
-
-    step: float
-
-    @property
-    def unit(self) -> float:
-        return self.step
+_WIDEST_WORD = 32
 
 
 @dataclass(frozen=True, kw_only=True)
 class NoiseShares:
-    """A round's plan, which the server announces with the cohort and its weights."""
+    """A round's plan, which the server announces with the cohort. It follows from no update."""
 
     deviation: float
     """That of the noise which each client adds to its weighted step."""
     fewest: int
     """The clients that the sum must hold, for the honest ones' noise to be enough."""
-    terms: FixedRange
+    unit: float
+    """What one step of the whole numbers is worth."""
 
     def noisy(self, weighted: Floats, generators: Sequence[np.random.Generator | None]) -> Floats:
         """The rows of those who are summed, with their noise. One without a generator adds none."""
         if len(weighted) < self.fewest:
-            raise TooFewHonestError(
+            raise NoSumError(
                 f"{len(weighted)} clients were left, and the noise was shared among {self.fewest}"
             )
         rows = zip(weighted, generators, strict=True)
@@ -72,26 +58,38 @@ class SharedNoise:
     def shares(self, clients: Sequence[str], weights: Floats, bits: int, spare: int) -> NoiseShares:
         """For this cohort, in words of so many `bits`. It may then lose `spare` clients."""
         if (honest := len(clients) - spare - self.colluders) < 1:
-            raise TooFewHonestError("too few clients were sure to be honest to share the noise")
+            raise NoSumError("too few clients were sure to be honest to share the noise")
         deviation = self.mechanism.deviation(clients, weights) / math.sqrt(honest)
         spread = deviation * self._spread(len(clients), honest, self.units)
-        step = min(deviation / self._steps_in_noise, _RANGE * spread / 2 ** (bits - 1))
-        terms = FixedRange(bits=bits, clients=len(clients), spread=spread, step=step)
-        return NoiseShares(deviation=deviation, fewest=len(clients) - spare, terms=terms)
+        unit = min(deviation / self._steps_in_noise, RANGE * spread / 2 ** (bits - 1))
+        return NoiseShares(deviation=deviation, fewest=len(clients) - spare, unit=unit)
 
-    @property
-    def sufficient_bits(self) -> int:
-        """With these, the range holds even a sum whose clipped terms all point one way."""
-        return self._bits(self.units)
+    def spare_clients(self, groups: Sequence[Group], dropout: float) -> int:
+        """How many clients a sum of these groups may lose to late drop-outs, who cost their groups.
 
-    @property
-    def fewest_bits(self) -> int:
-        """With these, it holds the noise alone."""
-        return self._bits(0)
+        More spare clients save more sums, and leave more noise in each. This maximises the chance
+        of a sum over the variance of a share.
+        """
+        lost = np.ones(1)
+        for group in groups:
+            stays = math.pow(1 - dropout, len(group))
+            lost = np.convolve(lost, [stays, *[0] * (len(group) - 1), 1 - stays])
+        honest = np.arange(len(lost))[::-1] - self.colluders
+        return int(np.argmax(lost.cumsum() * honest))
+
+    def word_bits(self, stated: int | None) -> int:
+        """By default, the range holds even a sum whose clipped terms all point one way."""
+        for_the_noise, for_any_sum = self._bits(0), self._bits(self.units)
+        if stated and stated < for_the_noise:
+            raise ValueError(
+                "rounding so coarsely would void differential privacy; its noise needs "
+                f"{for_the_noise} bits, and {for_any_sum} hold any sum"
+            )
+        return stated or min(for_any_sum, _WIDEST_WORD)
 
     def _bits(self, units: int) -> int:
         spread = self._spread(self.clients, self.clients - self.colluders, units)
-        return 1 + math.ceil(math.log2(_RANGE * spread * self._steps_in_noise))
+        return 1 + math.ceil(math.log2(RANGE * spread * self._steps_in_noise))
 
     def _spread(self, clients: int, honest: int, units: int) -> float:
         """The most that a sum's root mean square can be, over the deviation of one share."""

@@ -1,6 +1,5 @@
 """A federation under differential privacy, and the settings that would void its guarantee."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +10,13 @@ from learning.federation.encoding import ClassicalEncoding
 from learning.federation.outgoing import Outgoing
 from learning.federation.summing import summing
 from learning.privacy.differential import DifferentialPrivacy, Mechanism, Noise, TrustedServer
+from learning.privacy.shared_noise import SharedNoise
 from learning.training.full_batch import FullBatch
 from learning.training.interface import SelfTuningTrainer
-from scenarios.errors import KeyPath, SettingError, blame
+from scenarios.errors import SettingError, blame
 from scenarios.federation.federation import Federation
+from scenarios.privacy.plan import PrivatePlan, Refusals, refuse
 
-_Refusals = Iterator[tuple[KeyPath, str]]
 _NOISE = ("differential_privacy", "noise")
 
 
@@ -28,13 +28,10 @@ def protected(
     `carrier` is the kind of private sum or other transport that replaces single uploads, if any.
     """
     noise = settings.noise or ("shared" if carrier == "masks" else "local")
-    for refusals in (
-        _beside_the_updates(federation, settings),
-        _beyond_one_sample(federation, balance) if settings.unit == "sample" else (),
-        _before_the_noise(federation, noise, carrier),
-    ):
-        for key, problem in refusals:
-            raise SettingError(("learning", *key), problem)
+    refuse(_beside_the_updates(federation, settings))
+    if settings.unit == "sample":
+        refuse(_beyond_one_sample(federation, balance))
+    refuse(_before_the_noise(federation, noise, carrier))
 
     trainer, clients = federation.trainer, federation.clients
     sensitivities = {client.name: settings.length for client in clients}
@@ -60,7 +57,28 @@ def protected(
     return replace(federation, mechanism=mechanism, trainer=trainer, aggregator=rule, hooks=hooks)
 
 
-def _beside_the_updates(federation: Federation, settings: DifferentialPrivacy) -> _Refusals:
+def shared_noise(plan: PrivatePlan) -> SharedNoise | None:
+    """That of a plan whose groups are formed, if its clients share noise."""
+    federation, mechanism = plan.federation, plan.federation.mechanism
+    if mechanism is None or mechanism.noise != "shared":
+        return None
+    if (hostile := len(federation.hostility.clients)) > plan.promised_colluders:
+        problem = f"{hostile} hostile clients add no noise, so differential privacy needs"
+        raise SettingError(("learning", "privacy", "colluders"), f"{problem} {hostile} or more")
+    # Sampling invites whole groups, so a round can have more clients than it asks for.
+    largest = max(map(len, plan.groups))
+    clients = largest if plan.sums_each_group else min(len(plan.names), plan.at_work + largest // 2)
+    samples = sum(sorted(plan.samples.values())[-clients:])
+    return SharedNoise(
+        mechanism=mechanism,
+        size=plan.sizes[0],
+        clients=clients,
+        colluders=plan.colluders,
+        units=samples if mechanism.settings.unit == "sample" else clients,
+    )
+
+
+def _beside_the_updates(federation: Federation, settings: DifferentialPrivacy) -> Refusals:
     """Other ways in which samples would reach the server or the model."""
     plain, trainer, fitted = federation.settings, federation.trainer, federation.data.preprocessing
     void = "which voids differential privacy"
@@ -85,7 +103,7 @@ def _beside_the_updates(federation: Federation, settings: DifferentialPrivacy) -
         )
 
 
-def _beyond_one_sample(federation: Federation, balance: Balance) -> _Refusals:
+def _beyond_one_sample(federation: Federation, balance: Balance) -> Refusals:
     """Ways in which one sample would move a step by more than its clipped gradient."""
     if federation.outline.gradient_circuits is None:
         yield (
@@ -113,7 +131,7 @@ def _beyond_one_sample(federation: Federation, balance: Balance) -> _Refusals:
         yield ("data", "balance"), problem
 
 
-def _before_the_noise(federation: Federation, noise: Noise, carrier: str | None) -> _Refusals:
+def _before_the_noise(federation: Federation, noise: Noise, carrier: str | None) -> Refusals:
     """Noise that comes after a client has sent its update needs an exact sum of the steps."""
     if noise == "shared" and carrier == "ghz":
         yield _NOISE, "GHZ states can leak single clients' angles, so shares need masks; use local"

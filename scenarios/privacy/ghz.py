@@ -1,197 +1,378 @@
-"""GHZ sums as a training's transport: their rounds."""
+"""GHZ sums as a training's transport."""
 
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, ClassVar
 
 import numpy as np
 import simpy
+from pydantic import Field
 
+from analysis.metrics import CLASSICAL_PAIR_FIDELITY
+from learning.arrays import Floats
+from learning.federation.channel import CORRECTION_BITS
+from learning.federation.encoding import Cost
 from learning.federation.qos import read_exactly
-from learning.privacy.ghz_sum import (
-    LEAST_CONTRAST,
-    GhzClusters,
-    GhzSum,
-)
-from learning.privacy.groups import Group
-from learning.privacy.parities import announce
-from learning.privacy.state_tests import (
-    Verdict,
-    announce_on_product_states,
-    examine,
-)
+from learning.privacy import ghz_states, ghz_sum
+from learning.privacy.directions import Directions, Reading
+from learning.privacy.ghz_states import Cluster
+from learning.privacy.ghz_sum import LEAST_CONTRAST, GhzSum
+from learning.privacy.groups import Group, NoSumError, fewest_clients
 from learning.settings import checked
 from netsim.randomness import stream
 from netsim.requests import AWAITED, Delivery, Request
-from scenarios.federation.assignments import Assignment, Cell
+from scenarios.errors import SettingError
+from scenarios.federation.assignments import Cell
 from scenarios.federation.courier import Waiting
-from scenarios.federation.federation import Federation
+from scenarios.federation.federation import Client, Federation
+from scenarios.federation.forecast import Forecast, forecast_rounds
+from scenarios.federation.schedules import Deadline
 from scenarios.federation.transport import Transport
-from scenarios.privacy.ghz_plan import MESSAGES_IN_TURN, GhzPlan, GhzSettings, states_cost
-from scenarios.privacy.rounds import NoSumError, PrivateSums, Reports, Sums
+from scenarios.privacy.plan import (
+    DirectionCount,
+    Privacy,
+    PrivatePlan,
+    Refusals,
+    direction_count,
+    refuse,
+)
+from scenarios.privacy.rounds import Cohort, PrivateSums, Round, Sum
+from scenarios.privacy.sharing import shared_time_s
+
+_MOST_PAIRS_A_SUM = 20_000_000
+_SPARE_TIME = 1.5
+"""Under a deadline, the GHZ states are given so many times what they are expected to take."""
+_CHOICE_BITS = 3
+"""These tell a client whether a state is a test, and if so by how much to turn."""
+_MESSAGES_IN_TURN = 3
+"""The tests' outcomes go to the server and on to the clients, who only then announce the rest."""
 
 
 @checked
-class GhzPrivacy(GhzSettings):
+class GhzPrivacy(Privacy):
     """Clients turn their qubits of GHZ states, whose parities give the server the sum."""
 
     kind: ClassVar[str] = "ghz"
+    cluster_size: Annotated[int, Field(ge=fewest_clients(0))] | None = None
+    """The fewest clients that share a GHZ state. The server learns each cluster's sum. By default,
+    clusters are as large as keeps half the contrast, or the smallest where clients may be
+    absent."""
+    directions: DirectionCount = "all"
+    """How many shared random directions of the update are measured in a round."""
+    shots: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """GHZ states for each direction and cluster. By default 4, or enough for 256 in all."""
+    miss_chance: Annotated[float, Field(ge=1e-15, le=1)] = 1e-6
+    """The most that a server which hands out product states may have, of passing the tests of one
+    cluster in one round. With 1, tests only measure the contrast."""
+    product_states: bool = False
+    """Whether the server cheats, and hands out product states from which it could read each
+    client."""
 
     def __call__(self, federation: Federation) -> Transport:
-        return GhzSums(GhzPlan(federation, self))
+        return GhzSums(federation, self)
 
 
 class GhzSums(PrivateSums):
-    def __init__(self, plan: GhzPlan) -> None:
+    """Its groups are the clusters."""
+
+    def __init__(self, federation: Federation, privacy: GhzPrivacy) -> None:
+        plan, section = PrivatePlan(federation, privacy), federation.settings
+        refuse(_useless_pairs(plan))
+        self._routes = {route.name: route.estimate for route in plan.routes if route.estimate}
+        least = privacy.cluster_size or 0
+        best = ghz_sum.default_cluster_size([_contrast(e.paulis) for e in self._routes.values()])
+        # Clients of like rates go together, so that few pairs decay while they wait.
+        most = _largest_cluster(plan, max(least, plan.smallest_group))
+        plan.form_groups(lambda name: -self._routes[name].rate_hz, least, best, most)
+        if least > plan.at_work:
+            problem = f"a round has only {plan.at_work} clients"
+            raise SettingError(("learning", "privacy", "cluster_size"), problem)
         super().__init__(plan)
-        self._ghz = plan
-        self._terms: dict[tuple[Group, str], GhzSum] = {}
-        """By the group whose own sum it is, if any, and by vector."""
-        self.closing_s = plan.closing_s([plan.terms(size) for size in plan.sizes])
-        self._states = self._tests = self._rejections = 0
-        self._announce = announce_on_product_states if plan.privacy.product_states else announce
-        # The weights precede a round's states, so they rest on those of a client's last round.
+        self._privacy, self.routes = privacy, plan.routes
+        contrasts = {each: _expected_contrast(federation, each) for each in plan.groups}
+        self._contrast = min(contrasts.values())
+        self._fewest_tests = max(_enough_tests(*e, privacy.miss_chance) for e in contrasts.items())
+        self._terms = functools.cache(self._terms_for)
+
+        for_scaling = ghz_sum.states_for_bits(self.scaling_bits, self._contrast)
+        self._scaling_states = for_scaling and for_scaling + self._tests(for_scaling)
+        self._first_states = sum(self._states((size, math.nan) for size in plan.sizes))
+        self._later_states = sum(self._states((size, 1.0) for size in plan.sizes))
+        invited = plan.groups[: math.ceil(len(plan.groups) * plan.at_work / len(plan.names))]
+        demands = [(self.server, cluster, 1) for cluster in invited]
+        self._state_s = shared_time_s(federation.network, demands, section.lanes)
+        self.closing_s = self._closing_s(self._first_states)
+        refuse(self._beyond_limits())
+        self._made = self._tested = self._rejections = 0
         self._links = {
-            name: (read_exactly(np.array([estimate.paulis])), plan.sum_s)
-            for name, estimate in plan.estimates.items()
+            name: (read_exactly(np.array([each.paulis])), self._later_states * self._state_s)
+            for name, each in self._routes.items()
         }
+
+    def cost(self, client: Client, round_number: int, chance: float = 1) -> Cost:
+        """That of work which goes into a sum with this `chance`."""
+        states = self._first_states if round_number == 1 else self._later_states
+        return self._plan.cost(client, round_number, _states_cost(round(chance * states)))
+
+    def forecast(self) -> Forecast:
+        plan, scaling = self._plan, self._scaling_states
+        # The clusters share the network, so every client's pairs take as long as all of them.
+        routes = [
+            replace(route, estimate=replace(estimate, lanes=0, rate_hz=1 / self._state_s))
+            for route, estimate in zip(self.routes, self._routes.values(), strict=True)
+        ]
+        members = [self._routes[name] for cluster in plan.groups for name in cluster]
+        trains = plan.at_work * (1 - self.federation.settings.sampling.dropout)
+        cost = functools.partial(self.cost, chance=plan.summed_clients / (trains or 1))
+        pairs, time_s = scaling * len(members), scaling * self._state_s
+        rest = forecast_rounds(
+            self.federation, routes, cost, pairs_before=pairs, time_before_s=time_s
+        )
+        link_pairs = scaling * sum(each.link_pairs_per_pair for each in members)
+        in_rounds = self._first_states + (rest.rounds - 1) * self._later_states
+        states = len(plan.groups) * scaling + sum(map(plan.attendance, plan.groups)) * in_rounds
+        return Forecast(
+            rounds=rest.rounds,
+            trainings=rest.trainings,
+            pairs=rest.pairs + pairs,
+            link_pairs=rest.link_pairs + round(link_pairs),
+            classical_bits=rest.classical_bits + _states_cost(pairs).classical_bits,
+            simulated_time_s=rest.simulated_time_s + time_s,
+            more={
+                "ghz_states": round(states),
+                "clusters": len(plan.groups),
+                "colluders": plan.promised_colluders,
+            },
+        )
 
     def finish(self) -> Mapping[str, Cell]:
         return {
             "privacy": "ghz",
             **super().finish(),
-            "ghz_states": self._states,
-            "ghz_tests": self._tests,
+            "ghz_states": self._made,
+            "ghz_tests": self._tested,
             "failed_tests": self._rejections,
-            "miss_chance": self._ghz.privacy.miss_chance,
+            "miss_chance": self._privacy.miss_chance,
         }
+
+    def _beyond_limits(self) -> Refusals:
+        plan, schedule, stop = self._plan, self.federation.schedule, self.federation.settings.stop
+        for key, states in (("shots", self._first_states), ("scaling", self._scaling_states)):
+            if (pairs := states * len(plan.names)) > _MOST_PAIRS_A_SUM:
+                problem = f"needs {pairs:,} pairs a sum, over the limit of {_MOST_PAIRS_A_SUM:,}"
+                yield ("privacy", key), problem
+        if isinstance(schedule, Deadline) and self.closing_s >= schedule.after_s:
+            problem = f"round 1's GHZ states need {self.closing_s:.3g} s of it"
+            yield ("schedule", "after"), f"leaves no time to train: {problem}"
+        pairs = self._scaling_states * len(plan.names) + self._first_states * plan.at_work
+        if pairs > (stop.pairs or math.inf):
+            yield ("stop", "pairs"), f"scaling and the first round alone need {pairs:,} pairs"
+        if (time_s := self._scaling_states * self._state_s) > self._stop_s:
+            problem = f"the sum for scaling alone takes {time_s:.3g} s; see privacy.scaling"
+            yield ("stop", "time"), problem
+
+    def _direction_count(self, size: int) -> int:
+        return direction_count(self._privacy.directions, size)
+
+    def _terms_for(self, size: int) -> GhzSum:
+        directions = self._direction_count(size)
+        shots = self._privacy.shots or ghz_sum.default_shots(directions)
+        return GhzSum(directions=directions, shots=shots, contrast=self._contrast)
+
+    def _states(self, vectors: Iterable[tuple[int, float]]) -> tuple[int, int]:
+        """A cluster's, for vectors of these sizes and spreads: those that sum, and the tests."""
+        states = sum(self._terms(size).states(spread) for size, spread in vectors)
+        states += ghz_sum.states_for_bits(self.score_bits, self._contrast)
+        return states, self._tests(states)
+
+    def _tests(self, states: int) -> int:
+        return max(self._fewest_tests, ghz_sum.tests_for_contrast(states, self._contrast))
+
+    def _most_states(self, now: Round, clusters: Sequence[Group]) -> tuple[int, int]:
+        """All clusters get as many as the dearest sum needs."""
+        return max(
+            self._states((size, self._spreads[owner, name]) for name, size in now.sizes.items())
+            for owner in self._plan.by_sum(clusters)
+        )
+
+    def _closing_s(self, states: int) -> float:
+        delay_s = max(self._plan.delays_s.values())
+        return _SPARE_TIME * states * self._state_s + (1 + _MESSAGES_IN_TURN) * delay_s
 
     def _sum_for_scaling(self) -> Waiting[None]:
-        clusters, states = self._ghz.groups, self._ghz.scaling_states
-        self._charge_states(
-            clusters, (yield from self._make_states(clusters, states, 0, self._stop_s))
-        )
+        making = self._make_states(self._plan.groups, self._scaling_states, 0, self._stop_s)
+        self._charge_states((yield from making))
 
-    def _charge_states(self, clusters: Sequence[Group], deliveries: Sequence[Delivery]) -> None:
-        """For states that belong to no client's work."""
-        for cluster, delivery in zip(clusters, deliveries, strict=True):
-            cost = states_cost(len(delivery.paulis))
-            for name in cluster:
-                self._charge_pairs(name, cost.pairs)
-                self.courier.classical_bits["upload"] += cost.classical_bits
+    def _sums(self, now: Round, groups: list[Group]) -> Waiting[list[Sum]]:
+        states, tests = self._most_states(now, groups)
+        # The weights precede a round's states, so they rest on those of a client's last round.
+        links, passed, sums = dict(self._links), {}, []
+        deliveries = yield from self._make_states(groups, states + tests, now.number, self._end_s)
+        for group, delivery in deliveries.items():
+            self._record(now, group, delivery)
+            with self._leaving_out(now.works_of(group)):
+                passed[group] = self._tested_cluster(now, group, delivery, tests)
+        if not passed:
+            return []
+        generator = stream(self.federation.seed, "parities", now.number)
 
-    def _sum(self, reported: Reports, round_number: int) -> Waiting[Sums]:
-        clusters, links = self._whole_groups(reported), dict(self._links)
-        sizes = self._sizes(list(reported.values()))
-        owners = self._ghz.owners(clusters)
-        dearest = max((self._terms_of(e, sizes).values() for e in owners), key=self._ghz.states)
-        states = self._ghz.states(dearest)
-        tests = states - self._ghz.summing_states(dearest)
-        deliveries = yield from self._make_states(clusters, states, round_number, self._end_s)
-        fused = {}
-        for cluster, delivery in zip(clusters, deliveries, strict=True):
-            works = [reported[name] for name in cluster]
-            self._record(works, delivery)
-            try:
-                fused[cluster] = self._examined(cluster, delivery, tests, round_number)
-            except NoSumError as problem:
-                self._leave_out(works, problem)
-        if not fused:
-            raise NoSumError("no cluster got its GHZ states")
-
-        generator, sums = stream(self.federation.seed, "parities", round_number), []
-        for together in self._ghz.by_sum(list(fused)):
-            cohort, readings = self._weigh(together, reported, links), {}
-            names = [work.client.name for work in cohort.works]
-            weights = dict(zip(names, cohort.weights, strict=True))
-            parties = GhzClusters(
-                {each: fused[each] for each in together}, weights, self._announce, generator
+        def read(
+            cohort: Cohort, _: str, rows: Floats, directions: Directions, spread: float
+        ) -> tuple[Reading | None, float]:
+            clusters, terms = (
+                {each: passed[each] for each in cohort.groups},
+                self._terms(rows.shape[1]),
             )
-            for name, terms in self._terms_of(cohort.group, sizes).items():
-                directions = self._directions(name, sizes[name], terms.directions, round_number)
-                vectors = {client: self._vector(reported[client], name) for client in names}
-                readings[name], terms_next = parties.add(vectors, terms, directions)
-                self._terms[cohort.group, name] = terms_next
-            sums.append((cohort, readings))
-        self.closing_s = max(
-            self._ghz.closing_s(self._terms_of(each, sizes).values())
-            for each in self._ghz.owners(self._ghz.groups)
-        )
+            return terms.add(clusters, cohort.weights, directions.project(rows), spread, generator)
+
+        for owner, together in self._plan.by_sum(list(passed)).items():
+            cohort = self._weigh(now, owner, together, links)
+            with self._leaving_out(cohort.works):
+                sums.append(self._sum(now, cohort, functools.partial(read, cohort)))
+        self.closing_s = self._closing_s(sum(self._most_states(now, self._plan.groups)))
         return sums
-
-    def _examined(
-        self, cluster: Group, delivery: Delivery, tests: int, round_number: int
-    ) -> Verdict:
-        """The clients announce nothing of their steps unless their tests pass."""
-        if delivery.status == "cancelled":
-            raise NoSumError("the round ended", "late")
-        if delivery.status == "failed":
-            raise NoSumError(delivery.reason or "its cluster got no GHZ states")
-        generator = stream(self.federation.seed, "state tests", round_number, *cluster)
-        miss_chance = self._ghz.privacy.miss_chance
-        verdict = examine(delivery.paulis, tests, miss_chance, self._announce, generator)
-        self._tests += tests
-        if not verdict.accepted:
-            self._rejections += 1
-            raise NoSumError("its cluster's tests could not rule out product states")
-        if verdict.contrast < LEAST_CONTRAST:
-            raise NoSumError("its cluster's GHZ states had too little contrast")
-        return verdict
-
-    def _terms_of(self, group: Group, sizes: Mapping[str, int]) -> dict[str, GhzSum]:
-        return {
-            name: self._terms.get((group, name)) or self._ghz.terms(size)
-            for name, size in sizes.items()
-        }
 
     def _make_states(
         self, clusters: Sequence[Group], states: int, round_number: int, end_s: float
-    ) -> Waiting[list[Delivery]]:
+    ) -> Waiting[dict[Group, Delivery]]:
         """Each cluster's GHZ states, and then the time for the announced bits to arrive."""
-        section = self.federation.settings
-        transfers = [
-            self.courier.engine.request(
+        transfers = {
+            cluster: self.courier.engine.request(
                 Request(
-                    source=section.server,
+                    source=self.server,
                     target=cluster,
                     pairs=states,
-                    lanes=section.lanes,
+                    lanes=self.federation.settings.lanes,
                     priority=AWAITED,
                     key=("ghz", round_number, index),
                     name=f"cluster {index}",
                 )
             )
             for index, cluster in enumerate(clusters, start=1)
-        ]
-        delay_s = max(self._ghz.delay_s(name) for cluster in clusters for name in cluster)
-        delay_s *= MESSAGES_IN_TURN
-        processes, stop = [transfer.process for transfer in transfers], None
+        }
+        processes, stop = [transfer.process for transfer in transfers.values()], None
+        delay_s = _MESSAGES_IN_TURN * max(self._plan.delays_s[n] for each in clusters for n in each)
+
+        def cancelled() -> simpy.Event:
+            for transfer in transfers.values():
+                transfer.cancel()
+            return self._env.all_of(processes)
+
         try:
             yield self._env.all_of(processes) | self._alarm(end_s - delay_s)
-            for transfer in transfers:
-                transfer.cancel()
-            yield self._env.all_of(processes)
+            yield cancelled()
             yield self._alarm(min(self._env.now + delay_s, end_s))
         except simpy.Interrupt as interrupt:  # The server has called off a region's work.
             stop = interrupt
-            for transfer in transfers:
-                transfer.cancel()
-            yield self._env.all_of(processes)
-        deliveries = [transfer.delivery for transfer in transfers if transfer.delivery]
-        self._states += sum(len(each.paulis) for each in deliveries)
+            yield cancelled()
+        deliveries = {group: each.delivery for group, each in transfers.items() if each.delivery}
+        self._made += sum(len(each.paulis) for each in deliveries.values())
         if stop:
-            self._charge_states(clusters, deliveries)
+            self._charge_states(deliveries)
             raise stop
         return deliveries
 
-    def _record(self, works: Sequence[Assignment], delivery: Delivery) -> None:
-        states = len(delivery.paulis)
-        for index, work in enumerate(works):
-            name = work.client.name
-            self.courier.charge(work.upload, states_cost(states))
+    def _charge_states(self, deliveries: Mapping[Group, Delivery]) -> None:
+        """For states that belong to no client's work."""
+        for cluster, delivery in deliveries.items():
+            cost = _states_cost(len(delivery.paulis))
+            for name in cluster:
+                self._charge_pairs(name, cost.pairs)
+                self.courier.classical_bits["upload"] += cost.classical_bits
+
+    def _record(self, now: Round, group: Group, delivery: Delivery) -> None:
+        for index, name in enumerate(group):
+            work, delay_s = now.works[name], _MESSAGES_IN_TURN * self._plan.delays_s[name]
+            self.courier.charge(work.upload, _states_cost(len(delivery.paulis)))
             work.upload.start_s = delivery.start_s
-            delay_s = MESSAGES_IN_TURN * self._ghz.delay_s(name)
             work.end_s = min(delivery.end_s + delay_s, self._env.now)
-            if states:
+            if len(delivery.paulis):
                 own = delivery.paulis[:, index]
                 work.upload.pair_fidelity = float(own[:, 0].mean())
                 self._links[name] = read_exactly(own), work.end_s - delivery.requested_s
+
+    def _tested_cluster(self, now: Round, group: Group, delivery: Delivery, tests: int) -> Cluster:
+        """The clients announce nothing of their steps unless their tests pass."""
+        if delivery.status == "cancelled":
+            raise NoSumError("the round ended", late=True)
+        if delivery.status == "failed":
+            raise NoSumError(delivery.reason or "its cluster got no GHZ states")
+        cluster = Cluster(delivery.paulis, are_products=self._privacy.product_states)
+        generator = stream(self.federation.seed, "state tests", now.number, *group)
+        self._tested += tests
+        if not cluster.passes(tests, self._privacy.miss_chance, generator):
+            self._rejections += 1
+            raise NoSumError("its cluster's tests could not rule out product states")
+        if cluster.contrast < LEAST_CONTRAST:
+            raise NoSumError("its cluster's GHZ states had too little contrast")
+        return cluster
+
+
+def _states_cost(states: int) -> Cost:
+    """For one client: it hears the fusion's outcome and what to measure, and announces a bit."""
+    return Cost(pairs=states, classical_bits=(CORRECTION_BITS + _CHOICE_BITS) * states)
+
+
+def _contrast(paulis: Sequence[float]) -> float:
+    """The factor that one client's pairs put on the mean parity."""
+    return paulis[0] - paulis[3]
+
+
+def _useless_pairs(plan: PrivatePlan) -> Refusals:
+    for route in plan.routes:
+        name, key = route.name, ("privacy",)
+        if name == plan.federation.settings.server:
+            yield key, f"{name} hands out the GHZ states, so it can be no client; use masks"
+        elif route.estimate is None:
+            yield key, f"{name} can get no pairs for GHZ states: {route.failure}"
+        elif (fidelity := route.estimate.pair_fidelity) <= CLASSICAL_PAIR_FIDELITY:
+            problem = (
+                f"the pairs of {name} have a fidelity of {fidelity:.3f}, and are not entangled"
+            )
+            yield key, f"{problem}; GHZ states would need more than {CLASSICAL_PAIR_FIDELITY}"
+
+
+def _largest_cluster(plan: PrivatePlan, least: int) -> int:
+    """As many as the memories can serve at once, even if their paths overlap the most."""
+    network, most = plan.federation.network, len(plan.names)
+    held: dict[str, list[int]] = {}
+    for name in plan.names:
+        for node, memories in network.plan(plan.federation.settings.server, name).memories.items():
+            held.setdefault(node, []).append(memories)
+    for node, each in held.items():
+        needed = np.cumsum(sorted(each, reverse=True))
+        if (fit := int(np.sum(needed <= network.nodes[node].memories))) < len(each):
+            most = min(most, fit)
+        if most < least <= len(plan.names):
+            raise SettingError(
+                ("learning", "privacy"),
+                f"a GHZ state of {least} clients can need {needed[:least][-1]} memories at "
+                f"{node}, but it has {network.nodes[node].memories}",
+            )
+    return most
+
+
+def _expected_contrast(federation: Federation, cluster: Group) -> float:
+    """One too faint for a sum is refused."""
+    section = federation.settings
+    estimate = federation.network.estimate(section.server, cluster, section.lanes)
+    if (contrast := math.prod(map(_contrast, estimate.member_paulis))) < LEAST_CONTRAST:
+        raise SettingError(
+            ("learning", "privacy"),
+            f"the cluster of {', '.join(cluster)} would have a contrast of {contrast:.2g}, "
+            f"and a sum needs {LEAST_CONTRAST}; smaller clusters or better pairs raise it",
+        )
+    return contrast
+
+
+def _enough_tests(cluster: Group, contrast: float, miss_chance: float) -> int:
+    if tests := ghz_states.enough_tests(len(cluster), contrast, miss_chance):
+        return tests
+    raise SettingError(
+        ("learning", "privacy", "miss_chance"),
+        f"the cluster of {', '.join(cluster)} would have a contrast of {contrast:.2g}, and tests "
+        f"could not tell that from the {ghz_states.product_contrast(len(cluster)):.2g} of product "
+        "states; use better pairs, or trust the server with miss_chance: 1",
+    )

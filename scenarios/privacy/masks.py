@@ -1,114 +1,148 @@
-"""Masked sums as a training's transport: their rounds."""
+"""Masked sums as a training's transport."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, ClassVar, NamedTuple
 
-import numpy as np
+from pydantic import Field
 
 from analysis import RunWriter
 from learning.arrays import Floats
-from learning.federation.aggregation import ServerState
 from learning.federation.encoding import Cost
-from learning.federation.qos import LinkReading
-from learning.privacy.directions import Reading
-from learning.privacy.graphs import Edge
-from learning.privacy.groups import Group
-from learning.privacy.masked_sum import (
-    MaskedSum,
-    ModularSum,
-    measured_spread,
-)
-from learning.privacy.masks import KeyBits, Pads
-from learning.privacy.seeds import SeededPads
-from learning.privacy.shared_noise import TooFewHonestError
+from learning.privacy import masked_sum
+from learning.privacy.directions import Directions, Reading
+from learning.privacy.groups import Group, NoSumError
+from learning.privacy.masked_sum import ModularSum
+from learning.privacy.masks import Keys, Pads, SeededPads
+from learning.privacy.shared_noise import NoiseShares
 from learning.settings import checked
 from netsim.randomness import stream
+from scenarios.errors import blame
 from scenarios.federation.assignments import Assignment, Cell, Row
 from scenarios.federation.courier import Courier, Waiting
-from scenarios.federation.federation import Federation
+from scenarios.federation.federation import Client, Federation
+from scenarios.federation.forecast import Forecast, forecast_rounds
 from scenarios.federation.schedules import Deadline
-from scenarios.federation.transport import Combination, Transport
-from scenarios.privacy.mask_plan import MaskPlan, MaskSettings
-from scenarios.privacy.noise import spare_clients
-from scenarios.privacy.rounds import Cohort, NoSumError, PrivateSums, Reports, Sums
-from scenarios.privacy.seed_ring import (
-    UNMASKING_ROUND_TRIPS,
-    SeedRing,
-    unmasking_bits,
-)
+from scenarios.federation.transport import Transport
+from scenarios.privacy.differential import shared_noise
+from scenarios.privacy.key_plan import KeyPlan, unmasking_bits
+from scenarios.privacy.key_ring import KeyRing
+from scenarios.privacy.mask_graph import KeySettings
+from scenarios.privacy.plan import DirectionCount, PrivatePlan, direction_count
+from scenarios.privacy.rounds import Cohort, PrivateSums, Round, Sum
+
+_NOTABLE_EXCESS = 3
 
 
 @checked
-class MaskPrivacy(MaskSettings):
+class MaskPrivacy(KeySettings):
     """Clients make key with each other, and hide their updates under masks that cancel."""
 
     kind: ClassVar[str] = "masks"
+    bits: Annotated[int, Field(ge=2, le=32)] | None = None
+    """The bits of each masked number. By default 5 for up to 8 clients, 6 for up to 32 and so
+    on, and 3 more for a model of at most 40 parameters."""
+    directions: DirectionCount | None = None
+    """How many shared random directions of the update are sent in a round. By default a fifth,
+    and at least 40."""
 
     def __call__(self, federation: Federation) -> Transport:
-        return MaskedSums(MaskPlan(federation, self))
+        return MaskedSums(federation, self)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Messages:
-    """Those of one sum: each client of its `groups` masks so many `bits` with these `keys`."""
+class _Messages(NamedTuple):
+    """Those of one sum: each client of its `cohort` masks so many `bits` with these `keys`."""
 
-    groups: Sequence[Group]
     cohort: Cohort
     bits: int
-    keys: Mapping[Edge, KeyBits]
+    keys: Keys
 
 
 class MaskedSums(PrivateSums):
-    def __init__(self, plan: MaskPlan) -> None:
+    def __init__(self, federation: Federation, privacy: MaskPrivacy) -> None:
+        plan = PrivatePlan(federation, privacy)
+        plan.expects_absences |= bool(privacy.recovered_dropout)
+        # Clients with like sample counts lose the least to flattened weights.
+        plan.form_groups(plan.samples.__getitem__, 0, best=len(plan.names), most=len(plan.names))
+        trusts = any(node.trusted for node in federation.network.nodes.values())
+        if privacy.colluders is None and trusts and privacy.uses_pairs:
+            plan.colluders = min(plan.colluders, 1 + plan.insiders)
         super().__init__(plan)
-        self._masks = plan
-        self._numbers = {name: number for number, name in enumerate(plan.names)}
-        self._terms: dict[tuple[Group, str], MaskedSum] = {}
-        """By the group whose own sum it is, if any, and by vector."""
-        self._charged_pairs: dict[Edge, int] = {}
-        self._wait_s = self._earlier_waits_s = 0.0
+        self._privacy, self._noise = privacy, shared_noise(plan)
+        self._summed = max(map(len, plan.groups)) if plan.sums_each_group else plan.at_work
+        """How many clients a sum is meant to have."""
+        self._bits = privacy.bits or masked_sum.default_bits(self._summed, plan.sizes[0])
+        self._range_bits = masked_sum.SCALE_BITS
+        """What a client sends to set a vector's range. Under shared noise, public bounds set it."""
+        if self._noise:
+            with blame("learning", "privacy", "bits"):
+                self._bits, self._range_bits = self._noise.word_bits(privacy.bits), 0
+
+        self._round_bits = self._message_bits(plan.sizes)
+        keyless = forecast_rounds(federation, plan.routes, self.cost)
+        opening_bits = self.scaling_bits + self._range_bits * len(plan.sizes)
+        self._keys = KeyPlan(plan, privacy, keyless, self._round_bits, opening_bits)
+        self._graph = self._keys.graph
+        self.routes = [route for edge in self._graph.edges for route in self._graph.segments(edge)]
+        self.routes += plan.routes if keyless.pairs else []
         # The announcement goes out and the masked numbers come back, twice if they set the range.
-        self._unmasking_trips = UNMASKING_ROUND_TRIPS if plan.has_seeds else 0
-        self.closing_s = (4.001 + 2 * self._unmasking_trips) * max(map(plan.delay_s, plan.names))
+        # With seeds, one more round trip hands out the secret shares, and one collects them.
+        self._round_trips = 3 if privacy.has_seeds else 1
+        self.closing_s = (2.001 + 2 * self._round_trips) * max(plan.delays_s.values())
+        self._charged_pairs = Counter[tuple[str, str]]()
+        self._wait_s = self._earlier_waits_s = 0.0
+
+    def cost(self, client: Client, round_number: int) -> Cost:
+        """Key is made in the background, and holds to a budget by itself."""
+        return self._plan.cost(client, round_number, Cost(pairs=0, classical_bits=self._round_bits))
+
+    def forecast(self) -> Forecast:
+        return self._keys.forecast()
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        noise = self._noise
+        if (
+            noise
+            and (excess := noise.clients / (noise.clients - noise.colluders)) > _NOTABLE_EXCESS
+        ):
+            yield (
+                f"To withstand {noise.colluders} colluders, a sum has {excess:.2g} times the noise "
+                "variance that a trusted server would add. A lower privacy.colluders lowers it."
+            )
+        if self._privacy.has_seeds:
+            also = "" if self._privacy.uses_pairs else " or ML-KEM"
+            yield (
+                "The masks come from seeds, so their security is computational: whoever breaks "
+                f"ChaCha20{also} can read single updates."
+            )
+        yield from self._graph.notes()
 
     def open(self, courier: Courier, writer: RunWriter) -> None:
         super().open(courier, writer)
-        self._ring = self._masks.key_ring(courier, writer)
+        self._ring = KeyRing(self._keys, courier, writer)
 
     def prepare(self, round_number: int) -> Waiting[None]:
         """A round with a deadline does not begin while most clients are still making key."""
-        start_s = self._env.now
-        self._ring.restock(self._numbers.values(), round_number)
+        start_s, ring = self._env.now, self._ring
+        ring.restock(ring.everyone, round_number)
         if isinstance(self.federation.schedule, Deadline):
-            yield from self._ring.await_majority(round_number, self._alarm(self._stop_s))
+            yield from ring.gather(
+                ring.everyone, round_number, self._alarm(self._stop_s), most=True
+            )
         yield from super().prepare(round_number)
         self._earlier_waits_s += self._wait_s
         self._wait_s = self._env.now - start_s
 
-    def combine(
-        self,
-        state: ServerState,
-        ended: Sequence[Assignment],
-        at_work: Sequence[Assignment],
-        round_number: int,
-    ) -> Waiting[Combination]:
-        combination = yield from super().combine(state, ended, at_work, round_number)
-        for work in ended:
-            if work.counts and self._masks.uses_pairs:
-                teleport_fidelity = work.memory.observations[-1].link.teleport_fidelity
-                work.upload.pair_fidelity = (3 * teleport_fidelity - 1) / 2
-        used = sum(store.bits_used for store in self._ring.stores.values())
-        columns: Row = {"key_wait_s": self._wait_s, "total_key_bits": used}
-        return replace(combination, columns=combination.columns | columns)
-
     def settle(self, ended: Sequence[Assignment] = ()) -> None:
         """An edge's pairs count half for each end."""
-        for edge, store in self._ring.stores.items():
-            pairs = store.pairs
-            new, self._charged_pairs[edge] = pairs - self._charged_pairs.get(edge, 0), pairs
-            self._charge_pairs(store.source, new - new // 2)
-            self._charge_pairs(store.target, new // 2)
+        for store in self._ring.stores:
+            if new := store.pairs - self._charged_pairs[store.source, store.target]:
+                self._charged_pairs[store.source, store.target] += new
+                self._charge_pairs(store.source, new - new // 2)
+                self._charge_pairs(store.target, new // 2)
         super().settle(ended)
 
     def budget_is_spent(self) -> bool:
@@ -116,218 +150,186 @@ class MaskedSums(PrivateSums):
 
     def finish(self) -> Mapping[str, Cell]:
         self._ring.stop()
-        stores = self._ring.stores.values()
+        stores = self._ring.stores
         return {
             "privacy": "masks",
             **super().finish(),
-            "security": "computational" if self._masks.has_seeds else "information-theoretic",
-            **self._masks.key_failure(self._ring.failure_probability),
+            "security": "computational" if self._privacy.has_seeds else "information-theoretic",
+            **self._keys.failure(self._ring.failure_probability),
             "mask_edges": len(stores),
             "key_bits": sum(store.bits_used for store in stores),
             "key_bits_made": sum(store.bits_made for store in stores),
-            "key_pairs": sum(self._charged_pairs.values()),
+            "key_pairs": self._charged_pairs.total(),
             "key_wait_s": self._earlier_waits_s + self._wait_s,
         }
 
+    def _columns(self) -> Row:
+        used = sum(store.bits_used for store in self._ring.stores)
+        return {"key_wait_s": self._wait_s, "total_key_bits": used}
+
+    def _direction_count(self, size: int) -> int:
+        usual = size if self._noise else masked_sum.default_directions(size)
+        return direction_count(self._privacy.directions or usual, size)
+
+    def _message_bits(self, sizes: Iterable[int]) -> int:
+        """What a client masks in a round, for vectors of these sizes."""
+        counts = map(self._direction_count, sizes)
+        return self.score_bits + sum(masked_sum.message_bits(each, self._bits) for each in counts)
+
     def _sum_for_scaling(self) -> Waiting[None]:
-        plan, alarm = self._masks, self._alarm(self._stop_s)
-        members = yield from self._ring.gather(self._numbers.values(), 1, alarm)
-        self._ring.take(members, plan.scaling_bits)
-        self._ring.extra_bits -= plan.scaling_bits
-        self.courier.classical_bits["upload"] += len(members) * plan.scaling_bits
+        ring, alarm = self._ring, self._alarm(self._stop_s)
+        members = yield from ring.gather(ring.everyone, 1, alarm)
+        ring.take(members, self.scaling_bits)
+        ring.expect(ring.round_bits, ring.extra_bits - self.scaling_bits)
+        self.courier.classical_bits["upload"] += len(members) * self.scaling_bits
         yield self._env.timeout(self.closing_s) | alarm
 
-    def _sum(self, reported: Reports, round_number: int) -> Waiting[Sums]:
-        groups, ring = self._whole_groups(reported), self._ring
-        sizes = self._sizes(list(reported.values()))
-        ring.round_bits = self._masks.round_bits(sizes.values())
-        ring.extra_bits = max(self._range_bits(each, sizes) for each in self._masks.owners(groups))
-        groups = yield from self._await_key(groups, reported, round_number)
-        sent = [self._announce(each, reported, sizes) for each in self._masks.by_sum(groups)]
-        round_trips = (2 if ring.extra_bits else 1) + self._unmasking_trips
-        missing = yield from self._send_masked(sent, round_trips, round_number)
-        sums = []
-        for messages in sent:
-            try:
-                cohort, add = self._received(messages, missing, round_number)
-                readings = {
-                    k: self._read(cohort, k, n, add, round_number) for k, n in sizes.items()
-                }
-            except NoSumError as failure:
-                self._leave_out((work for work in messages.cohort.works if work.counts), failure)
-                continue
-            sums.append((replace(cohort, weights=cohort.weights / _weight_left(cohort)), readings))
-        ring.extra_bits = 0
+    def _sums(self, now: Round, groups: list[Group]) -> Waiting[list[Sum]]:
+        by_sum, round_bits = self._plan.by_sum, self._message_bits(now.sizes.values())
+        range_bits = {
+            owner: sum(self._range_bits for n in now.sizes if math.isnan(self._spreads[owner, n]))
+            for owner in by_sum(groups)
+        }
+        self._ring.expect(round_bits, max(range_bits.values()))
+        groups = yield from self._await_key(now, groups)
+        sent, sums = [], []
+        for owner, together in by_sum(groups).items():
+            members = self._numbered(*together)
+            quality = zip(members.values(), self._ring.quality(members), strict=True)
+            links = {name: (link, round_bits * bit_s) for name, (link, bit_s) in quality}
+            cohort, bits = self._weigh(now, owner, together, links), round_bits + range_bits[owner]
+            sent.append(_Messages(cohort, bits, self._ring.take(members, bits)))
+        missing = yield from self._send(now, sent, self._round_trips + any(range_bits.values()))
+        for cohort, _, keys in sent:
+            with self._leaving_out(cohort.works):
+                sums.append(self._received(now, cohort, keys, missing))
+        self._ring.expect(round_bits, 0)
         return sums
 
-    def _range_bits(self, group: Group, vectors: Iterable[str]) -> int:
-        """What a client sends to set the range of those vectors that have none yet."""
-        return self._masks.range_bits * sum((group, name) not in self._terms for name in vectors)
-
-    def _announce(
-        self, groups: Sequence[Group], reported: Reports, vectors: Iterable[str]
-    ) -> _Messages:
-        """Fix the cohort of one sum, and take its key."""
-        ring, members = self._ring, [self._numbers[name] for group in groups for name in group]
-        links = {self._masks.names[number]: each for number, each in ring.quality(members).items()}
-        cohort = self._weigh(groups, reported, links)
-        bits = ring.round_bits + self._range_bits(cohort.group, vectors)
-        return _Messages(groups=groups, cohort=cohort, bits=bits, keys=ring.take(members, bits))
-
-    def _received(
-        self, sent: _Messages, missing: Sequence[str], round_number: int
-    ) -> tuple[Cohort, ModularSum]:
-        """Who is left in a sum, and how the server adds their words."""
-        cohort, ring = sent.cohort, self._ring
-        if isinstance(ring, SeedRing):
-            return self._unmask(ring, cohort, sent.groups, sent.keys, missing, round_number)
-        names = [work.client.name for work in cohort.works]
-        if lost := [name for name in names if name in missing]:
-            raise NoSumError(f"{lost[0]} failed after the cohort was fixed, so the sum is lost")
-        return cohort, Pads([self._numbers[name] for name in names], sent.keys).add
-
-    def _weigh(
-        self,
-        groups: Sequence[Group],
-        reported: Reports,
-        links: Mapping[str, tuple[LinkReading, float]],
-    ) -> Cohort:
-        """With the weights, the server announces each client's share of any noise."""
-        plan, cohort = self._masks, super()._weigh(groups, reported, links)
-        if not plan.noise:
-            return cohort
-        spare = spare_clients(groups, plan.colluders, plan.privacy.late_dropout * plan.has_seeds)
-        names = [work.client.name for work in cohort.works]
-        return replace(cohort, noise=plan.noise.shares(names, cohort.weights, plan.bits, spare))
-
-    def _unmask(
-        self,
-        ring: SeedRing,
-        cohort: Cohort,
-        groups: Sequence[Group],
-        seeds: Mapping[Edge, KeyBits],
-        missing: Sequence[str],
-        round_number: int,
-    ) -> tuple[Cohort, ModularSum]:
-        """The whole groups that are left, and their sum. Part of a group would single one out."""
-        whole = [group for group in groups if set(group).isdisjoint(missing)]
-        kept = ring.summable([[self._numbers[name] for name in group] for group in whole], seeds)
-        summed, places = [client for group in kept for client in group], []
-        for place, work in enumerate(cohort.works):
-            name, client = work.client.name, self._numbers[work.client.name]
-            up, down = unmasking_bits(sum(client in edge for edge in seeds))
-            self.courier.charge(work.upload, Cost(pairs=0, classical_bits=up))
-            self.courier.charge(work.download, Cost(pairs=0, classical_bits=down))
-            if client in summed:
-                places.append(place)
-            else:
-                why = "it failed" if name in missing else "others failed whom its sum needed"
-                self._leave_out([work], NoSumError(f"{why} after the cohort was fixed"))
-        if not summed:
-            raise NoSumError("no group was left")
-        generator = stream(self.federation.seed, "own masks", round_number, *cohort.group)
-        left = replace(
-            cohort,
-            works=[cohort.works[place] for place in places],
-            participants=[cohort.participants[place] for place in places],
-            weights=cohort.weights[places],
-        )
-        return left, SeededPads(summed, seeds, self._masks.colluders, generator).add
-
-    def _await_key(
-        self, groups: list[Group], reported: Reports, round_number: int
-    ) -> Waiting[list[Group]]:
+    def _await_key(self, now: Round, groups: list[Group]) -> Waiting[list[Group]]:
         """Those groups whose key hides their updates together. The rest are left out."""
         start_s, alarm = self._env.now, self._alarm(self._end_s - self.closing_s)
         while True:
-            names = {self._numbers[name]: name for group in groups for name in group}
-            before_s = self._env.now
-            members = yield from self._ring.gather(names, round_number, alarm)
+            names, before_s = self._numbered(*groups), self._env.now
+            members = yield from self._ring.gather(names, now.number, alarm)
             self._wait_s += self._env.now - before_s
             for number, name in names.items():
-                work = reported[name]
+                work = now.works[name]
                 work.columns["key_wait_s"] = self._env.now - start_s
                 work.upload.start_s = self._env.now
                 if number not in members:
-                    why = self._ring.shortage(number)
-                    self._leave_out(
-                        [work], NoSumError(why, "late" if alarm.processed else "failed")
-                    )
+                    why = NoSumError(self._ring.shortage(number), late=alarm.processed)
+                    self._leave_out([work], why)
                     self._hold_up([work])
             if len(members) == len(names):
                 return groups
             # Without the groups that this has broken, the rest may need other edges.
-            groups = self._whole_groups(reported)
+            groups = self._whole_groups(now.works)
 
-    def _send_masked(
-        self, sent: Sequence[_Messages], round_trips: int, round_number: int
-    ) -> Waiting[list[str]]:
-        """The time and the cost of the masked messages. Gives the clients who sent none."""
-        generator = stream(self.federation.seed, "late dropout", round_number)
-        fails = generator.random(len(self._numbers)) < self._masks.privacy.late_dropout
-        bits = {work: each.bits for each in sent for work in each.cohort.works}
-        missing = [w.client.name for w in bits if fails[self._numbers[w.client.name]]]
-        end_s = self._env.now
-        for work in bits:
-            work.end_s = self._env.now + 2 * round_trips * self._masks.delay_s(work.client.name)
-            end_s = max(end_s, work.end_s)
-            if work.client.name not in missing:
-                self.courier.charge(work.upload, Cost(pairs=0, classical_bits=bits[work]))
+    def _send(self, now: Round, sent: Sequence[_Messages], round_trips: int) -> Waiting[set[str]]:
+        """The time and the cost of the masked messages. Gives the clients who would send none."""
+        plan, end_s = self._plan, self._env.now
+        chances = stream(self.federation.seed, "late dropout", now.number).random(len(plan.names))
+        fails = chances < self._privacy.late_dropout
+        missing = {name for name, does in zip(plan.names, fails, strict=True) if does}
+        for cohort, bits, _ in sent:
+            for work in cohort.works:
+                work.end_s = self._env.now + 2 * round_trips * plan.delays_s[work.client.name]
+                end_s = max(end_s, work.end_s)
+                if work.client.name not in missing:
+                    self.courier.charge(work.upload, Cost(pairs=0, classical_bits=bits))
         yield self._alarm(min(end_s, self._stop_s))
         if end_s > self._stop_s:
-            raise NoSumError("training ended", "late")
+            raise NoSumError("training ended", late=True)
         return missing
 
-    def _read(
-        self, cohort: Cohort, name: str, size: int, add: ModularSum, round_number: int
-    ) -> Reading | None:
-        plan = self._masks
-        directions = self._directions(name, size, plan.directions(size), round_number)
-        vectors = np.array([self._vector(work, name) for work in cohort.works])
-        weighted = cohort.weights[:, np.newaxis] * vectors
-        terms = self._terms.get(key := (cohort.group, name))
-        if cohort.noise:
-            weighted, terms = self._noisy(cohort, weighted), cohort.noise.terms
-        terms = terms or MaskedSum(
-            bits=plan.bits,
-            clients=plan.clients_in_a_sum,
-            spread=measured_spread(weighted, directions, add),
-        )
-        words = [
-            terms.words(own, directions, stream(self.federation.seed, *work.key("rounding"), name))
-            for work, own in zip(cohort.works, weighted, strict=True)
-        ]
-        forged = self.federation.hostility.residues
-        words = [
-            forged(work.client.name, own, terms.bits, (*work.key("residues"), name))
-            for work, own in zip(cohort.works, words, strict=True)
-        ]
-        reading, self._terms[key] = terms.read(words, directions, add)
-        if reading is None or (part := _weight_left(cohort)) == 1:
-            return reading
-        # The next cohort may be whole again, and the range must hold its sum.
-        spread = max(terms.spread, self._terms[key].spread)
-        self._terms[key] = replace(terms, spread=spread)
-        return replace(
-            reading,
-            coordinates=reading.coordinates / part,
-            noise_variance=reading.noise_variance / part**2,
-        )
+    def _received(self, now: Round, cohort: Cohort, keys: Keys, missing: Collection[str]) -> Sum:
+        """The sum of those who are left."""
+        privacy, shares = self._privacy, None
+        if self._noise:
+            spare = self._noise.spare_clients(cohort.groups, privacy.recovered_dropout)
+            shares = self._noise.shares(cohort.names, cohort.weights, self._bits, spare)
+        if privacy.has_seeds:
+            cohort = self._unmasked(cohort, keys, missing)
+            generator = stream(self.federation.seed, "own masks", now.number, *cohort.owner)
+            summed = [*self._numbered(*cohort.groups)]
+            add = SeededPads(summed, keys, self._plan.colluders, generator).add
+        elif lost := [name for name in cohort.names if name in missing]:
+            raise NoSumError(f"{lost[0]} failed after the cohort was fixed, so the sum is lost")
+        else:
+            add = Pads([*self._numbered(*cohort.groups)], keys).add
+        part = round(float(cohort.weights.sum()), 12)  # Exactly 1 without late drop-outs.
 
-    def _noisy(self, cohort: Cohort, weighted: Floats) -> Floats:
+        def read(
+            name: str, rows: Floats, directions: Directions, spread: float
+        ) -> tuple[Reading | None, float]:
+            weighted = cohort.weights[:, None] * rows
+            if shares:
+                coordinates = directions.project(self._noisy(cohort, weighted, shares))
+                reading = self._read(cohort, name, coordinates, shares.unit, add)
+            else:
+                coordinates = directions.project(weighted)
+                if math.isnan(spread):
+                    spread = masked_sum.first_spread(coordinates, add)
+                unit = masked_sum.unit_for(spread, self._bits, self._summed)
+                reading = self._read(cohort, name, coordinates, unit, add)
+                # The next cohort may be whole again, and the range must hold its sum.
+                spread = max(masked_sum.next_spread(spread, reading), spread * (part < 1))
+            if reading:
+                reading = Reading(reading.coordinates / part, reading.noise_variance / part**2)
+            return reading, spread
+
+        found = self._sum(now, replace(cohort, weights=cohort.weights / part), read)
+        for work in cohort.works if privacy.uses_pairs else ():
+            teleport_fidelity = work.memory.observations[-1].link.teleport_fidelity
+            work.upload.pair_fidelity = (3 * teleport_fidelity - 1) / 2
+        return found
+
+    def _unmasked(self, cohort: Cohort, seeds: Keys, missing: Collection[str]) -> Cohort:
+        """As many whole groups as still hide each other. Part of a group would single one out."""
+        groups = [group for group in cohort.groups if set(group).isdisjoint(missing)]
+        # The ring has already found that the whole cohort does.
+        while 0 < len(groups) < len(cohort.groups):
+            safe = self._graph.safe_cohort(members := self._numbered(*groups), seeds)
+            if len(safe) == len(members):
+                break
+            # A group that lacks edges to the others may yet hide its updates without them.
+            groups.remove(min(groups, key=lambda each: len(safe & self._numbered(each).keys())))
+        neighbours, summed = Counter(end for edge in seeds for end in edge), self._numbered(*groups)
+        for name, work in zip(cohort.names, cohort.works, strict=True):
+            number = self._graph.numbers[name]
+            up, down = unmasking_bits(neighbours[number])
+            self.courier.charge(work.upload, Cost(pairs=0, classical_bits=up))
+            self.courier.charge(work.download, Cost(pairs=0, classical_bits=down))
+            if number not in summed:
+                why = "it failed" if name in missing else "others failed whom its sum needed"
+                self._leave_out([work], NoSumError(f"{why} after the cohort was fixed"))
+        if not groups:
+            raise NoSumError("no group was left")
+        return cohort.only(groups)
+
+    def _noisy(self, cohort: Cohort, weighted: Floats, shares: NoiseShares) -> Floats:
         """The weighted steps, with the shares of noise that the honest clients add."""
-        assert cohort.noise
         seed, hostile = self.federation.seed, self.federation.hostility.clients
         generators = [
             None if work.client.name in hostile else stream(seed, *work.key("noise"))
             for work in cohort.works
         ]
-        try:
-            return cohort.noise.noisy(weighted, generators)
-        except TooFewHonestError as shortage:
-            raise NoSumError(str(shortage)) from None
+        return shares.noisy(weighted, generators)
 
+    def _read(
+        self, cohort: Cohort, name: str, coordinates: Floats, unit: float, add: ModularSum
+    ) -> Reading | None:
+        """The clients round their coordinates, or forge words, and the server reads their sum."""
+        seed, hostility = self.federation.seed, self.federation.hostility
+        generators = (stream(seed, *work.key("rounding"), name) for work in cohort.works)
+        words = masked_sum.rounded(coordinates, unit, generators)
+        for place, work in enumerate(cohort.works):
+            if (client := work.client.name) in hostility.clients:
+                key = (*work.key("residues"), name)
+                words[place] = hostility.residues(client, words[place], self._bits, key)
+        return masked_sum.read_sum(words, unit, self._bits, add)
 
-def _weight_left(cohort: Cohort) -> float:
-    """The part of the announced weight that late drop-outs have left. Exactly 1 without any."""
-    return round(float(cohort.weights.sum()), 12)
+    def _numbered(self, *groups: Group) -> dict[int, str]:
+        """Their members' names, by number in the mask graph."""
+        return {self._graph.numbers[name]: name for group in groups for name in group}

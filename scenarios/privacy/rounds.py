@@ -1,68 +1,110 @@
-"""What a round is like under either private sum: reports, then weights, then one sum."""
+"""What a round is like under any private sum: reports, then weights, then the sums.
+
+A protocol writes `_sums`. That takes what the round needs from the network, and calls `_weigh` and
+`_sum` for the groups that get it.
+"""
 
 import math
 from abc import abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 import simpy
 
+from analysis import RunWriter
 from learning.arrays import Floats
-from learning.federation.aggregation import Aggregate, Participant, ServerState
-from learning.federation.encoding import Cost
-from learning.federation.qos import LinkReading, quality_of_service
+from learning.federation.aggregation import Aggregate, Participant, ServerState, Update
+from learning.federation.qos import LinkReading, QoS, quality_of_service
 from learning.federation.summing import WeightedSum, data_share
-from learning.privacy.directions import Directions, Reading, SumEstimate, complete
-from learning.privacy.groups import FixedGroups, Group
-from learning.privacy.shared_noise import NoiseShares
+from learning.privacy.directions import Directions, Reading, SumEstimate
+from learning.privacy.groups import FixedGroups, Group, NoSumError
 from netsim.randomness import stream
 from scenarios.errors import blame
-from scenarios.federation.assignments import Assignment, Cell, staleness_discounts
+from scenarios.federation.assignments import Assignment, Cell, Row, staleness_discounts
 from scenarios.federation.broadcast import broadcast
-from scenarios.federation.courier import LinkFailedError, Waiting
-from scenarios.federation.federation import Client
-from scenarios.federation.forecast import Forecast
+from scenarios.federation.courier import Courier, LinkFailedError, Waiting
 from scenarios.federation.schedules import Deadline
 from scenarios.federation.transport import Combination, Download, Transport
-from scenarios.privacy.group_means import aggregate_groups
 from scenarios.privacy.plan import REPORT, PrivatePlan
 
 STEP = ""
 """Among a client's vectors, the name of its step. The others are its trainer's extra vectors."""
 
-Reports = Mapping[str, Assignment]
-"""The work of the clients who have trained, by name."""
+Links = Mapping[str, tuple[LinkReading, float]]
+"""By client, the pairs behind its part in a sum, and the time that those took."""
+Read = Callable[[str, Floats, Directions, float], tuple[Reading | None, float]]
+"""Sums a vector of some name, from the clients' rows, the directions and the sum's spread.
+
+It gives the server's reading, which is None if the sum wrapped, and the next round's spread.
+"""
+
+
+class Round(NamedTuple):
+    """A round whose clients have reported that they have trained."""
+
+    number: int
+    works: Mapping[str, Assignment]
+    discounts: Mapping[Assignment, float]
+    sizes: Mapping[str, int]
+    """The lengths of the vectors that they all have to send, by name."""
+
+    def works_of(self, *groups: Group) -> list[Assignment]:
+        return [self.works[name] for group in groups for name in group]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cohort:
-    """The clients of a round's sum, with the weights that the server has announced."""
+    """The clients of one sum, with the weights that the server has announced."""
 
+    owner: Group
+    groups: Sequence[Group]
     works: Sequence[Assignment]
     participants: Sequence[Participant]
     weights: Floats
     weight_moved: float
     """The part of all weight that privacy has put elsewhere than the aggregator asked."""
-    group: Group = ()
-    """The group whose own sum this is, if each has one."""
-    noise: NoiseShares | None = None
-    """What its clients add under differential privacy, if they share the noise."""
+
+    @property
+    def names(self) -> list[str]:
+        return [name for group in self.groups for name in group]
+
+    def only(self, groups: Sequence[Group]) -> "Cohort":
+        """What is left of it. The weights then add up to less than one."""
+        is_left = np.repeat([each in groups for each in self.groups], [*map(len, self.groups)])
+        places = np.flatnonzero(is_left)
+        return replace(
+            self,
+            groups=groups,
+            works=[self.works[place] for place in places],
+            participants=[self.participants[place] for place in places],
+            weights=self.weights[places],
+        )
 
 
-Sums = Sequence[tuple[Cohort, Mapping[str, Reading | None]]]
-"""For each of a round's sums, who was in it, and each vector's reading: None if it wrapped."""
-Estimates = Mapping[str, SumEstimate]
+class Sum(NamedTuple):
+    cohort: Cohort
+    total: WeightedSum
+    error: Floats
+    """That of its step, for the simulation's record. No party to the protocol could know it."""
 
-
-class NoSumError(Exception):
-    """A round ends without a sum, and the model stays."""
-
-    def __init__(self, reason: str, status: Literal["late", "failed"] = "failed") -> None:
-        super().__init__(reason)
-        self.status = status
+    def as_update(self, state: ServerState, round_number: int) -> Update:
+        """With `privacy.group`, the aggregator takes a group's mean for one client's update."""
+        members, total = self.cohort.participants, self.total
+        qos = [vars(each.qos) for each in members]
+        return Update(
+            client=" + ".join(self.cohort.names),
+            samples=sum(each.samples for each in members),
+            qos=QoS(**{key: float(total.weights @ [each[key] for each in qos]) for key in qos[0]}),
+            data_share=total.data_share,
+            base_version=round_number - 1,
+            parameters=state.parameters + total.step,
+            noise_energy=total.noise_energy,
+            extras=total.extras,
+        )
 
 
 class PrivateSums(Transport):
@@ -70,37 +112,46 @@ class PrivateSums(Transport):
 
     def __init__(self, plan: PrivatePlan) -> None:
         super().__init__(plan.federation)
-        self._plan, self.routes = plan, plan.routes
-        self.scaling_bits, self.score_bits = plan.scaling_bits, plan.score_bits
-        self._round_start_s = 0.0
-        self._skipped = 0
-        self._estimates: dict[Group, Estimates] = {}
-        self._discounts: dict[Assignment, float] = {}
+        self._plan, self.scaling_bits, self.score_bits = plan, plan.scaling_bits, plan.score_bits
+        self._stop_s = self.federation.settings.stop.time_s or math.inf
         self._groups = FixedGroups(plan.names, plan.regroup, plan.colluders)
-        self._setbacks: dict[str, str | None] = {}
-        self._most_weight_moved = 0.0
-        self._unrecorded_pairs = Counter[str]()
-        """By client, pairs that were charged outside its work. Its next row shows them."""
+        self._spreads = defaultdict[tuple[Group, str], float](lambda: math.nan)
+        """By owner and vector, how wide the next sum is expected to be. NaN until it is found."""
+        self._estimates: dict[Group, dict[str, SumEstimate]] = {}
         self._reports: dict[str, simpy.Event] = {}
         """By client, the event that it has trained, or that it never got the model."""
+        self._setbacks: dict[str, str | None] = {}
+        self._unrecorded_pairs = Counter[str]()
+        """By client, pairs that were charged outside its work. Its next row shows them."""
+        self._skipped, self._most_weight_moved = 0, 0.0
 
-    def cost(self, client: Client, round_number: int) -> Cost:
-        return self._plan.cost(client, round_number)
+    @abstractmethod
+    def _direction_count(self, size: int) -> int:
+        """Along how many a round measures a vector of this size."""
 
-    def forecast(self) -> Forecast:
-        forecast = self._plan.forecast()
-        more = {**forecast.more, "colluders": self._plan.promised_colluders}
-        # Its totals include what is spent before round 1, which single rounds would not show.
-        return replace(forecast, more=more, by_round=None)
+    @abstractmethod
+    def _sum_for_scaling(self) -> Waiting[None]:
+        """Take the time and the pairs of the sum from which the features are scaled."""
+
+    @abstractmethod
+    def _sums(self, now: Round, groups: list[Group]) -> Waiting[list[Sum]]:
+        """What the server learns of these whole groups. `NoSumError` leaves them all out."""
+
+    def _columns(self) -> Row:
+        """The protocol's own, in the row of the round that has just ended."""
+        return {}
 
     def notes(self) -> Iterable[str]:
         return self._plan.notes()
+
+    def open(self, courier: Courier, writer: RunWriter) -> None:
+        self.courier, self._env = courier, courier.env
 
     def groups(self) -> Sequence[Group]:
         return self._groups.groups
 
     def prepare(self, round_number: int) -> Waiting[None]:
-        if round_number == 1 and self._plan.scaling_bits:
+        if round_number == 1 and self.scaling_bits:
             yield from self._sum_for_scaling()
 
     def download(self, work: Assignment) -> Waiting[Download]:
@@ -114,13 +165,15 @@ class PrivateSums(Transport):
             raise
 
     def upload(self, work: Assignment) -> Waiting[None]:
-        sent = yield from self.courier.send(
-            work.client.name, self.server, work.parcel("upload", REPORT)
-        )
+        name = work.client.name
+        sent = yield from self.courier.send(name, self.server, work.parcel("upload", REPORT))
         work.upload.start_s = None
         yield self._env.timeout(sent.delay_s)
         if self.federation.schedule.keeps_stragglers:
-            yield from self._await_group(work.client.name)
+            # Work that outlives rounds must end together with its group's, to meet in one sum.
+            self._reports[name].succeed()
+            group = next((each for each in self.groups() if name in each), ())
+            yield self._env.all_of(self._reports[each] for each in group if each in self._reports)
 
     def combine(
         self,
@@ -129,23 +182,20 @@ class PrivateSums(Transport):
         at_work: Sequence[Assignment],
         round_number: int,
     ) -> Waiting[Combination]:
-        reported = {work.client.name: work for work in ended if work.counts}
-        self._groups.held_up.difference_update(reported)
+        works = {work.client.name: work for work in ended if work.counts}
+        self._groups.held_up.difference_update(works)
         self._hold_up(work for work in ended if not work.counts)
-        exponent = self.federation.schedule.staleness_exponent
-        self._discounts = staleness_discounts([*reported.values()], at_work, round_number, exponent)
-        try:
-            sums = self._completed((yield from self._sum(reported, round_number)))
-            if self._plan.sums_each_group:
-                combination = self._step_by_groups(state, sums, round_number)
-            else:
-                combination = self._step(state, *sums[0])
-        except NoSumError as failure:
-            self._skipped += 1
-            self._leave_out((work for work in ended if work.counts), failure)
-            combination = Combination(aggregate=Aggregate(state=state))
+        exponent, sums = self.federation.schedule.staleness_exponent, []
+        discounts = staleness_discounts([*works.values()], at_work, round_number, exponent)
+        with self._leaving_out(ended):
+            groups = self._whole_groups(works)
+            now = Round(round_number, works, discounts, _sizes([*works.values()]))
+            sums = yield from self._sums(now, groups)
         self.settle(ended)
-        return combination
+        if sums:
+            return self._step(state, sums, round_number)
+        self._skipped += 1
+        return Combination(aggregate=Aggregate(state=state), columns=self._columns())
 
     def settle(self, ended: Sequence[Assignment] = ()) -> None:
         for work in ended:
@@ -158,124 +208,24 @@ class PrivateSums(Transport):
             "rounds_skipped": self._skipped,
         }
 
-    @abstractmethod
-    def _sum_for_scaling(self) -> Waiting[None]:
-        """Take the time and the pairs of the sum from which the features are scaled."""
-
-    @abstractmethod
-    def _sum(self, reported: Reports, round_number: int) -> Waiting[Sums]:
-        """The sums that the server has read, or `NoSumError`."""
-
-    def _charge_pairs(self, client: str, pairs: int) -> None:
-        self.courier.pairs += pairs
-        self._unrecorded_pairs[client] += pairs
-
-    def _await_group(self, client: str) -> Waiting[None]:
-        """Work that outlives rounds must end together with its group's, to meet in one sum."""
-        self._reports[client].succeed()
-        group = next((each for each in self._groups.groups if client in each), ())
-        yield self._env.all_of(self._reports[name] for name in group if name in self._reports)
-
-    def _hold_up(self, works: Iterable[Assignment]) -> None:
-        """Groups that are not yet fixed form again, without the clients of this lost work."""
-        for work in works:
-            self._groups.held_up.add(work.client.name)
-            self._setbacks.setdefault(work.client.name, work.reason)
-
-    def _whole_groups(self, reported: Reports) -> list[Group]:
+    def _whole_groups(self, works: Mapping[str, Assignment]) -> list[Group]:
         """The groups whose members' work all still counts. Other work is left out."""
-        present = {name for name, work in reported.items() if work.counts}
-        groups = self._groups.whole_among(present)
-        grouped = {name for group in self._groups.groups for name in group}
-        for name in present.difference(*groups):
+        present, groups = {name for name, work in works.items() if work.counts}, self.groups()
+        whole = [group for group in groups if present.issuperset(group)]
+        for name in present.difference(*whole):
             why = "its group was not whole"
-            if name not in grouped:
-                missed = self._setbacks.get(name)
-                why = "it fits no group" + (
-                    f", having missed the first sum: {missed}" if missed else ""
-                )
-            self._leave_out([reported[name]], NoSumError(why))
-        if not groups:
+            if not any(name in group for group in groups):
+                why = "it fits no group"
+                if missed := self._setbacks.get(name):
+                    why += f", having missed the first sum: {missed}"
+            self._leave_out([works[name]], NoSumError(why))
+        if not whole:
             raise NoSumError("no group was whole")
-        return groups
+        return whole
 
-    def _completed(self, sums: Sums) -> list[tuple[Cohort, Estimates]]:
-        """Those sums that can be used. The clients of the others are left out."""
-        completed: list[tuple[Cohort, Estimates]] = []
-        wrapped = NoSumError("the sum was beyond its range, which was then set anew")
-        for cohort, readings in sums:
-            last = self._estimates.get(cohort.group, {})
-            found = {
-                name: complete(each, last.get(name)) for name, each in readings.items() if each
-            }
-            if len(found) < len(readings):
-                self._leave_out(cohort.works, wrapped)
-            else:
-                self._estimates[cohort.group] = found
-                completed.append((cohort, found))
-        if not completed:
-            raise wrapped
-        return completed
-
-    def _step(self, state: ServerState, cohort: Cohort, estimates: Estimates) -> Combination:
-        with blame("learning", "aggregator"):
-            aggregate = self._plan.rule.step(state, self._weighted_sum(cohort, estimates))
-        return self._combination(aggregate, [(cohort, estimates)], np.ones(1))
-
-    def _step_by_groups(
-        self, state: ServerState, sums: Sequence[tuple[Cohort, Estimates]], round_number: int
-    ) -> Combination:
-        means = [(cohort.participants, self._weighted_sum(cohort, each)) for cohort, each in sums]
-        with blame("learning", "aggregator"):
-            aggregate = aggregate_groups(self.federation.aggregator, state, means, round_number)
-        parts = np.full(len(sums), 1 / len(sums))
-        if aggregate.weights is not None:
-            starts = np.cumsum([0, *(len(cohort.works) for cohort, _ in sums[:-1])])
-            parts = np.add.reduceat(aggregate.weights, starts)
-        return self._combination(aggregate, sums, parts)
-
-    def _weighted_sum(self, cohort: Cohort, estimates: Estimates) -> WeightedSum:
-        # A stale update's discount is part of its weight, and the weights add up to one.
-        discount = 1 / float(cohort.weights @ [1 / self._discounts[each] for each in cohort.works])
-        return WeightedSum(
-            weights=cohort.weights,
-            step=discount * estimates[STEP].vector,
-            noise_energy=discount**2 * estimates[STEP].noise_energy,
-            extras={name: each.vector for name, each in estimates.items() if name != STEP},
-            data_share=data_share(cohort.participants),
-        )
-
-    def _combination(
-        self, aggregate: Aggregate, sums: Sequence[tuple[Cohort, Estimates]], parts: Floats
-    ) -> Combination:
-        """The record of a step in which the `sums` had these `parts`."""
-        # Only the record of the simulation gets these: no party to the protocol could know them.
-        errors = [
-            each[STEP].vector - cohort.weights @ [self._vector(w, STEP) for w in cohort.works]
-            for cohort, each in sums
-        ]
-        moved = float(parts @ [cohort.weight_moved for cohort, _ in sums])
-        self._most_weight_moved = max(self._most_weight_moved, moved)
-        return Combination(
-            aggregate=aggregate,
-            participants=[each for cohort, _ in sums for each in cohort.participants],
-            columns={
-                "colluders": self._plan.promised_colluders,
-                "weight_moved": moved,
-                "sum_error": float(np.linalg.norm(parts @ errors)),
-            },
-        )
-
-    def _weigh(
-        self,
-        groups: Sequence[Group],
-        reported: Reports,
-        links: Mapping[str, tuple[LinkReading, float]],
-    ) -> Cohort:
+    def _weigh(self, now: Round, owner: Group, groups: Sequence[Group], links: Links) -> Cohort:
         """Each group gets what the rule gives its members, from their pairs and their latency."""
-        names = [name for group in groups for name in group]
-        works = [reported[name] for name in names]
-        qos, participants = self.federation.settings.qos, []
+        works, qos, participants = now.works_of(*groups), self.federation.settings.qos, []
         for work in works:
             recent = work.observe(*links[work.client.name], math.nan, qos)
             measured = quality_of_service(recent, qos.instability)
@@ -289,52 +239,95 @@ class PrivateSums(Transport):
             )
             self.courier.charge(work.download, self._plan.announcement)
         with blame("learning", "aggregator"):
-            weights = self._plan.rule.weights(participants)
-        if weights is None:
+            asked = self._plan.rule.weights(participants)
+        if asked is None:
             raise NoSumError("the aggregator gave no client any weight")
-        weights = np.maximum(weights * [self._discounts[work] for work in works], 1e-100)
-        wanted = weights / weights.sum()
-        allowed = self._groups.weigh(groups, dict(zip(names, wanted.tolist(), strict=True)))
-        weights = np.array([allowed[name] for name in names])
-        moved = round(float(np.abs(weights - wanted).sum()) / 2, 12)
+        wanted = np.maximum(asked * [now.discounts[work] for work in works], 1e-100)
+        wanted /= wanted.sum()
+        weights = self._groups.weigh(groups, wanted)
         return Cohort(
+            owner=owner,
+            groups=groups,
             works=works,
             participants=participants,
             weights=weights,
-            weight_moved=moved,
-            group=self._plan.owners(groups)[0],
+            weight_moved=round(float(np.abs(weights - wanted).sum()) / 2, 12),
         )
 
-    def _vector(self, work: Assignment, name: str) -> Floats:
-        """A client's own step, or one of its extra vectors."""
+    def _sum(self, now: Round, cohort: Cohort, read: Read) -> Sum:
+        """All the vectors of a cohort, as the server reads and completes them."""
+        rows = {name: self._rows(cohort.works, name) for name in now.sizes}
+        last, found = self._estimates.get(cohort.owner, {}), {}
+        for name, size in now.sizes.items():
+            directions, key = self._directions(name, size, now.number), (cohort.owner, name)
+            reading, self._spreads[key] = read(name, rows[name], directions, self._spreads[key])
+            if reading:
+                found[name] = directions.complete(reading, last.get(name))
+        if len(found) < len(rows):
+            raise NoSumError("the sum was beyond its range, which was then set anew")
+        self._estimates[cohort.owner] = found
+        # A stale update's discount is part of its weight, and the weights add up to one.
+        discount = 1 / float(cohort.weights @ [1 / now.discounts[each] for each in cohort.works])
+        total = WeightedSum(
+            weights=cohort.weights,
+            step=discount * found[STEP].vector,
+            noise_energy=discount**2 * found[STEP].noise_energy,
+            extras={name: each.vector for name, each in found.items() if name != STEP},
+            data_share=data_share(cohort.participants),
+        )
+        return Sum(cohort, total, error=found[STEP].vector - cohort.weights @ rows[STEP])
+
+    def _step(self, state: ServerState, sums: Sequence[Sum], round_number: int) -> Combination:
+        parts = np.full(len(sums), 1 / len(sums))
+        with blame("learning", "aggregator"):
+            if self._plan.sums_each_group:
+                updates = [each.as_update(state, round_number) for each in sums]
+                aggregate = self.federation.aggregator.aggregate(state, updates)
+            else:
+                aggregate = self._plan.rule.step(state, sums[0].total)
+        if self._plan.sums_each_group and aggregate.weights is not None:
+            # Each group's weight is shared among its members.
+            parts = np.asarray(aggregate.weights)
+            shares = [part * each.total.weights for part, each in zip(parts, sums, strict=True)]
+            aggregate = replace(aggregate, weights=np.concatenate(shares))
+        moved = float(parts @ [each.cohort.weight_moved for each in sums])
+        self._most_weight_moved = max(self._most_weight_moved, moved)
+        return Combination(
+            aggregate=aggregate,
+            participants=[member for each in sums for member in each.cohort.participants],
+            columns={
+                "colluders": self._plan.promised_colluders,
+                "weight_moved": moved,
+                "sum_error": float(np.linalg.norm(parts @ [each.error for each in sums])),
+                **self._columns(),
+            },
+        )
+
+    def _rows(self, works: Sequence[Assignment], name: str) -> Floats:
+        """The clients' own steps, or one of their extra vectors."""
         if name != STEP:
-            return work.outgoing.extras[name]
-        if self.federation.mechanism or work.client.name in self.federation.hostility.clients:
-            # An angle that wrapped would let one sample move the step by a whole turn. And nobody
-            # can see whether a hostile client's hidden step is the shortest.
-            return work.outgoing.parameters - work.outgoing.start
-        geometry = self._plan.rule.geometry or self.federation.geometry
-        return geometry.log(work.outgoing.start, work.outgoing.parameters)
+            return np.array([work.outgoing.extras[name] for work in works])
+        federation = self.federation
+        starts = np.array([work.outgoing.start for work in works])
+        ends = np.array([work.outgoing.parameters for work in works])
+        # Under differential privacy, an angle that wrapped would let one sample move the step by
+        # a whole turn. And nobody can see whether a hostile client's hidden step is the shortest.
+        steps, geometry = ends - starts, self._plan.rule.geometry or federation.geometry
+        for place, work in enumerate(works):
+            if not federation.mechanism and work.client.name not in federation.hostility.clients:
+                steps[place] = geometry.log(starts[place], ends[place])
+        return steps
 
-    def _sizes(self, works: Sequence[Assignment]) -> dict[str, int]:
-        """The lengths of the vectors that all these clients have to send, by name."""
-        first, *rest = (work.outgoing.extras for work in works)
-        shared = {name: len(each) for name, each in first.items() if all(name in r for r in rest)}
-        return {STEP: self._plan.sizes[0], **shared}
-
-    def _directions(self, name: str, size: int, count: int, round_number: int) -> Directions:
+    def _directions(self, name: str, size: int, round_number: int) -> Directions:
         """Rounds take turns on one rotation until they have covered it."""
+        count = self._direction_count(size)
         cycle, turn = divmod(round_number - 1, math.ceil(size / count))
         generator = stream(self.federation.seed, "private directions", name, cycle)
-        return Directions.of_turn(size, count, turn, generator)
+        return Directions(size, count, turn, generator)
 
-    @property
-    def _env(self) -> simpy.Environment:
-        return self.courier.env
-
-    @property
-    def _stop_s(self) -> float:
-        return self.federation.settings.stop.time_s or math.inf
+    def _charge_pairs(self, client: str, pairs: int) -> None:
+        self.courier.pairs += pairs
+        self._unrecorded_pairs[client] += pairs
 
     @property
     def _end_s(self) -> float:
@@ -348,6 +341,28 @@ class PrivateSums(Transport):
             return self._env.event()
         return self._env.timeout(max(0.0, time_s - self._env.now))
 
+    def _hold_up(self, works: Iterable[Assignment]) -> None:
+        """Groups that are not yet fixed form again, without the clients of this lost work."""
+        for work in works:
+            self._groups.held_up.add(work.client.name)
+            self._setbacks.setdefault(work.client.name, work.reason)
+
+    @contextmanager
+    def _leaving_out(self, works: Iterable[Assignment]) -> Iterator[None]:
+        """A `NoSumError` ends this work, and the round goes on."""
+        try:
+            yield
+        except NoSumError as failure:
+            self._leave_out(works, failure)
+
     def _leave_out(self, works: Iterable[Assignment], why: NoSumError) -> None:
         for work in works:
-            work.status, work.reason, work.end_s = why.status, str(why), self._env.now
+            if work.counts:
+                work.status = "late" if why.late else "failed"
+                work.reason, work.end_s = str(why), self._env.now
+
+
+def _sizes(works: Sequence[Assignment]) -> dict[str, int]:
+    first, *rest = (work.outgoing for work in works)
+    shared = [name for name in first.extras if all(name in each.extras for each in rest)]
+    return {STEP: len(first.parameters)} | {name: len(first.extras[name]) for name in shared}

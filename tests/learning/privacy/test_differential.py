@@ -11,7 +11,9 @@ from learning.models.logistic import LogisticModel
 from learning.privacy.accountant import delta_of, epsilon_of, multiplier_for
 from learning.privacy.differential import DifferentialPrivacy, Mechanism
 from learning.privacy.directions import Directions
-from learning.privacy.shared_noise import SharedNoise, TooFewHonestError
+from learning.privacy.groups import NoSumError
+from learning.privacy.masked_sum import rounded
+from learning.privacy.shared_noise import SharedNoise
 
 NAMES = ["a", "b", "c", "d"]
 
@@ -84,11 +86,11 @@ def test_no_client_sends_extra_vectors_or_more_updates_than_were_planned():
 
 def test_too_few_honest_clients_are_not_summed():
     noise = SharedNoise(mechanism=mechanism(), size=3, clients=4, colluders=2, units=4)
-    with pytest.raises(TooFewHonestError):
+    with pytest.raises(NoSumError):
         noise.shares(NAMES, np.full(4, 0.25), 12, spare=2)
     shares = noise.shares(NAMES, np.full(4, 0.25), 12, spare=1)
     assert shares.noisy(np.zeros((3, 3)), [None] * 3).shape == (3, 3)
-    with pytest.raises(TooFewHonestError):
+    with pytest.raises(NoSumError):
         shares.noisy(np.zeros((2, 3)), [None] * 2)
 
 
@@ -109,14 +111,14 @@ def audited_epsilon(noise_left, trials=1500, delta=1e-5):
 
     own = mechanism(sensitivity=0.1 * noise_left, epsilon=1, delta=delta)
     noise = SharedNoise(mechanism=own, size=4, clients=4, colluders=2, units=40)
-    shares = noise.shares(NAMES, np.full(4, 0.25), noise.sufficient_bits, spare=0)
-    directions, alarms = Directions.of_turn(4, 4, 0, generator), []
+    shares = noise.shares(NAMES, np.full(4, 0.25), noise.word_bits(None), spare=0)
+    directions, alarms = Directions(4, 4, 0, generator), []
     for step in steps:
         weighted, scores = np.array([step, *[steps[0]] * 3]) / 4, []
         for _ in range(trials):
             honest = shares.noisy(weighted, [generator] * 4)[:2]
-            words = sum(shares.terms.words(each, directions, generator) for each in honest)
-            unexplained = 4 * directions.lift(words * shares.terms.unit) - 2 * steps[0]
+            words = sum(rounded(directions.project(honest), shares.unit, [generator] * 2))
+            unexplained = 4 * directions.lift(words * shares.unit) - 2 * steps[0]
             scores.append(unexplained @ planted / (planted @ planted))
         alarms.append(int(np.sum(np.array(scores) > 1)))
     false, true = (stats.binomtest(n, trials).proportion_ci(0.998) for n in alarms)

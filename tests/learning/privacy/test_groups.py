@@ -3,8 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from learning.privacy.groups import FixedGroups, even_groups
-from learning.privacy.weights import flattened, tolerated_colluders
+from learning.privacy.groups import FixedGroups, even_groups, flattened, tolerated_colluders
 
 
 def tolerates(weights, colluders):
@@ -41,9 +40,8 @@ def test_groups_are_even_and_within_their_bounds():
 
 def test_a_group_and_its_shares_are_fixed_by_its_first_sum():
     groups = FixedGroups("abcdefg", lambda clients: even_groups(clients, 3, 9), colluders=1)
-    first = groups.weigh([tuple("abc")], {"a": 0.3, "b": 0.3, "c": 0.4})
+    first = groups.weigh([tuple("abc")], np.array([0.3, 0.3, 0.4]))
     groups.held_up.update("ad")
     assert groups.groups == [tuple("abc"), tuple("efg")]
-    assert groups.whole_among("abefg") == [tuple("efg")]
-    later = groups.weigh([tuple("abc")], {"a": 0.4, "b": 0.05, "c": 0.05})
-    assert later == pytest.approx({name: weight / 2 for name, weight in first.items()})
+    later = groups.weigh([tuple("abc")], np.array([0.4, 0.05, 0.05]))
+    assert later == pytest.approx(first / 2)

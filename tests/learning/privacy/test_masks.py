@@ -4,18 +4,13 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from learning.privacy.directions import Directions, Reading, complete
-from learning.privacy.masked_sum import MaskedSum, measured_spread
-from learning.privacy.masks import masked, rounded, total
+from learning.privacy.directions import Directions, Reading
+from learning.privacy.masked_sum import first_spread, next_spread, read_sum, rounded, unit_for
+from learning.privacy.masks import masked, total
 
 
 def messages(words, keys, bits):
-    return [
-        masked(
-            own, client, {a + b - client: k for (a, b), k in keys.items() if client in (a, b)}, bits
-        )
-        for client, own in enumerate(words)
-    ]
+    return masked(words, range(len(words)), keys, bits)
 
 
 def views(words, edges, colluders):
@@ -59,7 +54,7 @@ def test_masks_cancel_although_single_words_exceed_the_range(bits):
 
 
 def test_rounding_is_exact_in_the_mean():
-    words = rounded(np.full(40_000, -0.13), 0.1, np.random.default_rng(1))
+    words = rounded(np.full((1, 40_000), -0.13), 0.1, [np.random.default_rng(1)])[0]
     assert set(words) == {-2, -1}
     assert words.mean() == pytest.approx(-1.3, abs=4 * np.sqrt(0.21 / 40_000))
 
@@ -68,30 +63,37 @@ def test_rounding_is_exact_in_the_mean():
 def test_the_range_suits_the_first_sum_and_the_reading_is_as_noisy_as_it_says(scale):
     generator = np.random.default_rng(3)
     vectors, ratios = scale * generator.standard_normal((5, 200)), []
-    spread = measured_spread(vectors, Directions.of_turn(200, 50, 0, generator), total)
-    terms = MaskedSum(bits=6, clients=5, spread=spread)
+    spread = first_spread(Directions(200, 50, 0, generator).project(vectors), total)
     for _ in range(60):
-        directions = Directions.of_turn(200, 50, 0, generator)
-        words = [terms.words(vector, directions, generator) for vector in vectors]
-        reading, terms = terms.read(words, directions, total)
+        directions, unit = Directions(200, 50, 0, generator), unit_for(spread, bits=6, clients=5)
+        words = rounded(directions.project(vectors), unit, [generator] * 5)
+        reading = read_sum(words, unit, 6, total)
+        spread = next_spread(spread, reading)
         errors = reading.coordinates - directions.project(vectors.sum(axis=0))
         ratios += list(errors / np.sqrt(reading.noise_variance))
     assert np.mean(np.square(ratios)) == pytest.approx(1, abs=4 * np.sqrt(2 / len(ratios)))
 
 
 def test_a_wrapped_sum_is_put_right_or_refused_and_never_read_wrongly():
-    generator, terms = np.random.default_rng(7), MaskedSum(bits=6, clients=3, spread=1.0)
-    directions, outcomes = Directions.of_turn(20, 20, 0, generator), set()
+    generator, outcomes = np.random.default_rng(7), set()
     for width in np.geomspace(3, 3000, 400):
-        words = list(generator.normal(0, width, (3, 20)).astype(np.int64))
-        reading, after = terms.read(words, directions, total)
+        words = generator.normal(0, width, (3, 20)).astype(np.int64)
+        reading = read_sum(words, 0.25, 6, total)
         wraps = int(np.sum((sum(words) < -32) | (sum(words) > 31)))
         outcomes.add((min(wraps, 2), reading is not None))
         if reading is None:
-            assert after.spread > terms.spread
+            assert next_spread(1.0, reading) > 1
         else:
-            assert reading.coordinates == pytest.approx(terms.unit * sum(words))
+            assert reading.coordinates == pytest.approx(0.25 * sum(words))
     assert outcomes == {(0, True), (1, True), (2, False)}
+
+
+def test_a_range_that_is_widened_for_ever_stays_finite():
+    spread, generator = 1.0, np.random.default_rng(0)
+    for _ in range(600):
+        words, unit = generator.integers(1 << 20, size=(1, 8)), unit_for(spread, 5, 3)
+        spread = next_spread(spread, read_sum(words, unit, 5, total))
+    assert np.isfinite(unit**2)
 
 
 @pytest.mark.parametrize(("count", "rounds"), [(200, 1), (40, 400)])
@@ -99,8 +101,7 @@ def test_a_steady_sum_is_completed_without_bias(count, rounds):
     wanted, estimate = np.linspace(-1, 3, 200), None
     for number in range(rounds):
         cycle, turn = divmod(number, 200 // count)
-        directions = Directions.of_turn(200, count, turn, np.random.default_rng(cycle))
+        directions = Directions(200, count, turn, np.random.default_rng(cycle))
         seen = directions.project(wanted)
-        reading = Reading(directions=directions, coordinates=seen, noise_variance=0.0)
-        estimate = complete(reading, estimate)
+        estimate = directions.complete(Reading(seen, noise_variance=0.0), estimate)
     assert estimate.vector == pytest.approx(wanted, abs=1e-6)

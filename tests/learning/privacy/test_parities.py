@@ -1,14 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Kraus, Pauli
 
-from learning.privacy.directions import Directions, complete
-from learning.privacy.ghz_sum import GhzClusters, GhzSum, default_cluster_size
-from learning.privacy.parities import announce, contrast, mean_parity, parities
-from learning.privacy.state_tests import Verdict
+from learning.privacy.directions import Directions
+from learning.privacy.ghz_states import Cluster, announce, mean_parity, parities
+from learning.privacy.ghz_sum import GhzSum, default_cluster_size
 
 WORKED = np.array([(0.9, 0.04, 0.01, 0.05), (0.8, 0.1, 0.03, 0.07), (0.97, 0.01, 0.01, 0.01)])
 ANGLES = np.array([0.3, -0.2, 0.5])
@@ -58,22 +55,24 @@ def test_only_all_the_bits_together_say_anything():
         assert parities(bits[:, some]).mean() == pytest.approx(0, abs=bound)
 
 
-def summed(vectors, terms, generator):
-    paulis = np.tile(WORKED[2], (terms.scale_states + terms.states, 4, 1))
-    exact = Verdict(accepted=True, contrast=float(contrast(paulis[0])), untested=paulis)
-    clusters = GhzClusters({tuple("abcd"): exact}, dict.fromkeys("abcd", 0.25), announce, generator)
-    directions = Directions.of_turn(200, 200, 0, generator)
-    return clusters.add(dict(zip("abcd", vectors, strict=True)), terms, directions)
+def summed(vectors, terms, spread, generator):
+    """The estimate of their mean, if it did not wrap, and the next spread."""
+    cluster = Cluster(np.tile(WORKED[2], (terms.states(spread), 4, 1)), contrast=0.96**4)
+    directions = Directions(200, 200, 0, generator)
+    reading, spread = terms.add(
+        {tuple("abcd"): cluster}, np.full(4, 0.25), directions.project(vectors), spread, generator
+    )
+    return reading and directions.complete(reading, None), spread
 
 
 @pytest.mark.parametrize("jump", [5, 40, 1e4])
 def test_a_sum_that_outgrows_its_scale_is_refused_and_the_next_is_read(jump):
     generator = np.random.default_rng(6)
     vectors = generator.standard_normal((4, 200))
-    terms = replace(GhzSum(directions=200, shots=50, contrast=0.85), spread=0.5 / jump)
-    reading, terms = summed(vectors, terms, generator)
-    assert reading is None
-    estimate = complete(summed(vectors, terms, generator)[0], None)
+    terms = GhzSum(directions=200, shots=50, contrast=0.85)
+    estimate, spread = summed(vectors, terms, 0.5 / jump, generator)
+    assert estimate is None
+    estimate, _ = summed(vectors, terms, spread, generator)
     assert np.sum((estimate.vector - vectors.mean(axis=0)) ** 2) < 2 * estimate.noise_energy
 
 
@@ -81,10 +80,10 @@ def test_a_sum_that_outgrows_its_scale_is_refused_and_the_next_is_read(jump):
 def test_the_scale_finds_the_sum_and_the_estimate_is_as_noisy_as_it_says(scale, shots):
     generator, terms = np.random.default_rng(4), GhzSum(directions=200, shots=shots, contrast=0.85)
     vectors = scale * generator.standard_normal((4, 200))
-    wanted, estimates = vectors.mean(axis=0), []
+    wanted, estimates, spread = vectors.mean(axis=0), [], np.nan
     for _ in range(100):
-        reading, terms = summed(vectors, terms, generator)
-        estimates.append(complete(reading, None))
+        estimate, spread = summed(vectors, terms, spread, generator)
+        estimates.append(estimate)
     settled = np.array([each.vector for each in estimates])
     assert settled.mean(axis=0) @ wanted / (wanted @ wanted) == pytest.approx(1, abs=0.1)
     energy = ((settled - wanted) ** 2).sum(axis=1).mean()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from learning.privacy.graphs import hides_updates, recoverable_graph
-from learning.privacy.seeds import PRIME, SeededPads, expanded, recovered, shared
+from learning.privacy.masks import NOBODY, PRIME, SeededPads, expanded, recovered, shared
 
 
 def random_seed(generator):
@@ -40,10 +40,9 @@ def test_those_who_are_left_are_summed_exactly_and_their_common_seeds_stay_secre
     summed = generator.permutation(7)[: generator.integers(4, 8)].tolist()
     words = generator.integers(-50, 50, (len(summed), 9))
     pads = SeededPads(summed, seeds, 2, generator)
-    assert (pads.add(list(words), 10) == words.sum(axis=0)).all()
-    assert set(pads.revealed) == set(summed)
-    for client, known in pads.revealed.items():
-        assert set(known) == set(range(7)) - set(summed) | {client}
+    assert (pads.add(words, 10) == words.sum(axis=0)).all()
+    to_the_dropped = {edge for edge in seeds if len(set(edge) & set(summed)) == 1}
+    assert set(pads.revealed) == to_the_dropped | {(client, NOBODY) for client in summed}
 
 
 def test_any_of_five_groups_hide_their_updates_without_the_rest():

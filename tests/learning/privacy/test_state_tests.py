@@ -3,13 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from learning.privacy.parities import announce
-from learning.privacy.state_tests import (
-    announce_on_product_states,
-    enough_tests,
-    examine,
-    passes_needed,
-)
+from learning.privacy.ghz_states import Cluster, enough_tests, passes_needed
 
 
 def werner_states(count, ws):
@@ -18,10 +12,10 @@ def werner_states(count, ws):
 
 def test_a_test_passes_with_half_of_one_plus_the_product_of_the_werner_parameters():
     states, generator = werner_states(50_000, [0.9, 0.8, 0.95]), np.random.default_rng(1)
-    verdict = examine(states, 40_000, 1e-6, announce, generator)
-    assert verdict.contrast == pytest.approx(0.9 * 0.8 * 0.95, abs=4 / math.sqrt(40_000))
-    assert verdict.accepted
-    assert len(verdict.untested) == 10_000
+    cluster = Cluster(states)
+    assert cluster.passes(40_000, 1e-6, generator)
+    assert cluster.contrast == pytest.approx(0.9 * 0.8 * 0.95, abs=4 / math.sqrt(40_000))
+    assert len(cluster.paulis) == 10_000
 
 
 def test_product_states_get_through_as_often_as_is_stated():
@@ -29,10 +23,8 @@ def test_product_states_get_through_as_often_as_is_stated():
     chance = sum(math.comb(12, k) * (5 / 8) ** k * (3 / 8) ** (12 - k) for k in (10, 11, 12))
     assert passes_needed(12, 3, 0.12) == 10
     states, generator = werner_states(12, [1] * 3), np.random.default_rng(1)
-    verdicts = [
-        examine(states, 12, 0.12, announce_on_product_states, generator) for _ in range(2000)
-    ]
-    missed = np.mean([each.accepted for each in verdicts])
+    cheats = (Cluster(states, are_products=True) for _ in range(2000))
+    missed = np.mean([each.passes(12, 0.12, generator) for each in cheats])
     assert missed == pytest.approx(chance, abs=4 * math.sqrt(chance / 2000))
 
 

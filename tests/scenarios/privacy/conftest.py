@@ -43,12 +43,13 @@ def run(star, tmp_path):
 @pytest.fixture
 def steps(monkeypatch):
     """For each sum that was applied: the true steps by client, the weights, and what was read."""
-    seen, step = [], PrivateSums._step
+    seen, add = [], PrivateSums._sum
 
-    def watched(self, state, cohort, estimates):
-        own = {work.client.name: self._vector(work, "") for work in cohort.works}
-        seen.append((own, np.array(cohort.weights), estimates[""]))
-        return step(self, state, cohort, estimates)
+    def watched(self, now, cohort, read):
+        found = add(self, now, cohort, read)
+        own = dict(zip(cohort.names, self._rows(cohort.works, ""), strict=True))
+        seen.append((own, cohort.weights, self._estimates[cohort.owner][""]))
+        return found
 
-    monkeypatch.setattr(PrivateSums, "_step", watched)
+    monkeypatch.setattr(PrivateSums, "_sum", watched)
     return seen

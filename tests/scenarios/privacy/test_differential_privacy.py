@@ -6,7 +6,7 @@ import pytest
 import scenarios
 from analysis.folders import RunFolderError
 from learning.models.logistic import LogisticModel
-from learning.privacy.masked_sum import MaskedSum
+from learning.privacy import masked_sum
 from scenarios.privacy.masks import MaskedSums
 from scenarios.privacy.rounds import PrivateSums
 
@@ -32,20 +32,26 @@ STEP_OF_A_SAMPLE = 0.1 * 0.5
 @pytest.fixture
 def sums(monkeypatch):
     """For each masked sum: its cohort, their exact weighted steps, and what they sent of those."""
-    seen, read, noisy = [], MaskedSum.read, MaskedSums._noisy
+    seen, along, read, add = [], [], masked_sum.read_sum, PrivateSums._directions
+    noisy = MaskedSums._noisy
 
-    def summed(self, cohort, weighted):
-        result = noisy(self, cohort, weighted)
+    def directions(*arguments):
+        along.append(add(*arguments))
+        return along[-1]
+
+    def summed(self, cohort, weighted, shares):
+        result = noisy(self, cohort, weighted, shares)
         steps = [work.trained.parameters - work.outgoing.start for work in cohort.works]
         seen.append([cohort, cohort.weights[:, np.newaxis] * steps])
         return result
 
-    def watched(self, words, directions, add):
-        seen[-1].append([self.unit * directions.lift(each) for each in words])
-        return read(self, words, directions, add)
+    def watched(words, unit, *more):
+        seen[-1].append([unit * along[-1].lift(each) for each in words])
+        return read(words, unit, *more)
 
+    monkeypatch.setattr(PrivateSums, "_directions", directions)
     monkeypatch.setattr(MaskedSums, "_noisy", summed)
-    monkeypatch.setattr(MaskedSum, "read", watched)
+    monkeypatch.setattr(masked_sum, "read_sum", watched)
     return seen
 
 
@@ -86,7 +92,10 @@ def test_late_drop_outs_leave_enough_noise_or_no_sum(run, sums):
 def test_a_hostile_client_adds_no_noise(run, sums):
     run(SMALL | {"learning.attack": {"kind": "label_flip", "clients": ["n2"]}})
     cohort, exact, sent = sums[0]
-    errors = np.sqrt(np.mean((sent - exact) ** 2, axis=1)) / cohort.noise.deviation
+    # Five honest clients share the noise, at the multiplier 2 and the default clip of 2.
+    samples = [work.client.samples for work in cohort.works]
+    deviation = 2 * 0.1 * 2 * max(cohort.weights / samples) / math.sqrt(5)
+    errors = np.sqrt(np.mean((sent - exact) ** 2, axis=1)) / deviation
     assert [w.client.name for w, e in zip(cohort.works, errors, strict=True) if e < 0.3] == ["n2"]
 
 

@@ -6,9 +6,6 @@ import pytest
 
 import scenarios
 from learning import Attack, Median
-from learning.privacy.directions import Directions
-from learning.privacy.masked_sum import MaskedSum
-from learning.privacy.masks import total
 from scenarios.errors import InputError
 
 GROUPS = {
@@ -97,14 +94,6 @@ def test_a_hidden_step_may_be_longer_than_a_turn(run, steps):
     run(attack | {"learning.rounds": 1})
     own, _, _ = steps[0]
     assert np.abs(own["n1"]).max() > 4 * np.pi
-
-
-def test_a_range_that_is_widened_for_ever_stays_finite():
-    terms, generator = MaskedSum(bits=5, clients=3, spread=1.0), np.random.default_rng(0)
-    directions = Directions.of_turn(8, 8, 0, generator)
-    for _ in range(600):
-        _, terms = terms.read([generator.integers(1 << 20, size=8)], directions, total)
-    assert np.isfinite(terms.unit**2)
 
 
 @pytest.mark.parametrize("key", ["pad", "seed"])

@@ -8,7 +8,6 @@ import scenarios
 from learning.federation.fedavg import FedAvg
 from learning.privacy import masks
 from netsim.keys.blocks import Security
-from netsim.keys.store import MAX_BLOCK_BITS
 from scenarios.privacy.masks import MaskPrivacy
 
 EXACT = {"learning.privacy": None, "learning.uplink": "classical"}
@@ -26,9 +25,10 @@ def sums(monkeypatch):
     """For each sum, what every client masked and with which keys, and what the server got."""
     done, clients, mask, add = [], {}, masks.masked, masks.total
 
-    def masked(words, client, keys, bits):
-        clients[client] = words, keys
-        return mask(words, client, keys, bits)
+    def masked(words, numbers, keys, bits):
+        for client, own in zip(numbers, words, strict=True):
+            clients[client] = own, {sum(e) - client: key for e, key in keys.items() if client in e}
+        return mask(words, numbers, keys, bits)
 
     def total(messages, bits):
         done.append((dict(clients), add(messages, bits), bits))
@@ -201,4 +201,3 @@ def test_an_interrupted_run_resumes_to_the_same_tables(run, star, tmp_path, priv
 def test_the_defaults_of_a_block_are_those_of_the_key_store():
     privacy = MaskPrivacy()
     assert Security(secrecy=privacy.secrecy, correctness=privacy.correctness) == Security()
-    assert privacy.block_bits == MAX_BLOCK_BITS

@@ -87,8 +87,8 @@ def test_a_relay_gives_key_where_swapping_gives_none(run, star):
 
 
 def test_a_relay_that_may_collude_swaps_for_edges_that_hold_all_clients_together(star):
-    keys = plan_run(star(relayed_by_hub(1))).training.transport._plan.keys
-    unknown = nx.Graph([edge for edge in keys.edges if not keys.key_routes.relays(edge)])
+    keys = plan_run(star(relayed_by_hub(1))).training.transport._graph
+    unknown = nx.Graph([edge for edge in keys.edges if not keys.relays(edge)])
     assert len(unknown) == 4
     assert nx.is_tree(unknown)
     with pytest.raises(scenarios.InputError, match="hub would know all the key"):

@@ -46,7 +46,8 @@ class DifferentialPrivacy:
     trusted. By default `shared` with masks, and otherwise `local`."""
     scaling: Literal["public"] | None = None
     """States that the means, variances and correlations which scale the features are no secret.
-    Data that needs them is refused without it, since they lie outside the guarantee."""
+    Data that needs them is refused without it, since they lie outside the guarantee. This and
+    `privacy.scaling: public` are each other's default."""
 
     @property
     def length(self) -> float:

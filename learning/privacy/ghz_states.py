@@ -92,7 +92,7 @@ def passes_needed(tests: int, clients: int, miss_chance: float) -> int:
 
     chance = (1 + product_contrast(clients)) / 2
     return bisect_left(
-        range(tests + 1), True, key=lambda passes: bdtrc(passes - 1, tests, chance) <= miss_chance
+        range(tests + 1), True, key=lambda n: float(bdtrc(n - 1, tests, chance)) <= miss_chance
     )
 
 

@@ -161,8 +161,9 @@ class GhzSum:
 def _mixtures(rows: Floats, count: int) -> Floats:
     """Public random blends within each row, as columns: near normal and of the row's spread."""
     places, factors = _blends(rows.shape[1], count)
-    blends = sum(rows[:, each] * factor for each, factor in zip(places, factors, strict=True))
-    return np.transpose(blends) / math.sqrt(_MIXED_DIRECTIONS)
+    terms = (rows[:, each] * factor for each, factor in zip(places, factors, strict=True))
+    blends: Floats = np.transpose(sum(terms))
+    return blends / math.sqrt(_MIXED_DIRECTIONS)
 
 
 @functools.lru_cache(maxsize=8)

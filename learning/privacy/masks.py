@@ -36,7 +36,7 @@ def masked(words: Integers, clients: Sequence[int], keys: Keys, bits: int) -> In
             messages[one] = messages[one] + mask
         if other in messages:
             messages[other] = messages[other] - mask
-    return np.array(list(messages.values())) % (1 << bits)
+    return np.array([each % (1 << bits) for each in messages.values()])
 
 
 def total(messages: Integers, bits: int) -> Integers:

@@ -13,4 +13,4 @@ learning:
     partition: {kind: dirichlet, alpha: 0.5}
   model: {feature_map: angle, reps: 1, readout: expectations, output: linear}
   differential_privacy: {epsilon: 3, scaling: public}
-  privacy: {kind: masks, colluders: 1, scaling: public}
+  privacy: {kind: masks, colluders: 1}

@@ -74,8 +74,8 @@ class Cohort:
 
     def only(self, groups: Sequence[Group]) -> "Cohort":
         """What is left of it. The weights then add up to less than one."""
-        is_left = np.repeat([each in groups for each in self.groups], [*map(len, self.groups)])
-        places = np.flatnonzero(is_left)
+        left = {name for group in groups for name in group}
+        places = [place for place, name in enumerate(self.names) if name in left]
         return replace(
             self,
             groups=groups,

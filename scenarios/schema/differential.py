@@ -39,4 +39,16 @@ def with_suited_rules(learning: Any) -> Any:
         given = {"kind": given} if isinstance(given, str) else given
         if isinstance(given, dict) and given.get("kind", suited["kind"]) == suited["kind"]:
             rules[key] = suited | given
-    return learning | rules
+    return _with_public_scaling(learning | rules)
+
+
+def _with_public_scaling(learning: dict[str, Any]) -> dict[str, Any]:
+    """`scaling: public` for the noise or for the private sum is the other's default too."""
+    sums = learning.get("privacy")
+    sums = {"kind": sums} if isinstance(sums, str) else sums
+    if not isinstance(sums, dict):
+        return learning
+    both = {"privacy": sums, "differential_privacy": learning["differential_privacy"]}
+    if all(each.get("scaling") != "public" for each in both.values()):
+        return learning
+    return learning | {key: {"scaling": "public"} | each for key, each in both.items()}

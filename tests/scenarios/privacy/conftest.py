@@ -1,7 +1,6 @@
 import copy
 from itertools import count
 
-import numpy as np
 import pytest
 
 import scenarios

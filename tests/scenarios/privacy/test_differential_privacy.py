@@ -169,6 +169,25 @@ def test_a_key_without_a_kind_changes_the_suited_rule(star):
     assert (learning.aggregator.learning_rate, learning.aggregator.decay) == (0.5, "linear")
 
 
+@pytest.mark.parametrize(
+    ("noise", "sums"),
+    [({"scaling": "public"}, "masks"), ({"scaling": "public"}, {}), ({}, {"scaling": "public"})],
+)
+def test_public_scaling_is_stated_once(star, noise, sums):
+    once = {
+        "learning.differential_privacy": {"epsilon": EPSILON, **noise},
+        "learning.privacy": sums,
+    }
+    twice = {"learning.privacy": {"scaling": "public"}}
+    assert scenarios.check(star(SMALL | once)) == scenarios.check(star(SMALL | twice))
+
+
+def test_statistics_that_nobody_calls_public_are_refused(star):
+    never = {"learning.differential_privacy": {"epsilon": 3}, "learning.privacy": "masks"}
+    with pytest.raises(scenarios.InputError, match="scaling: public"):
+        scenarios.check(star(SMALL | never))
+
+
 def test_ghz_sums_and_teleported_updates_get_local_noise(star):
     for changes in ({"learning.privacy": "ghz"}, {"learning.privacy": None}):
         assert scenarios.check(star(SMALL | changes))["learning"]["noise"] == "local"

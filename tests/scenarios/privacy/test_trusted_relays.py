@@ -95,6 +95,16 @@ def test_a_relay_that_may_collude_swaps_for_edges_that_hold_all_clients_together
         scenarios.check(star(relayed_by_hub(1) | {"network.node.swap_success": 0}))
 
 
+def test_no_relay_knows_a_seed_that_was_exchanged_without_pairs(star):
+    changes = {
+        "network.topology": {"kind": "ring", "nodes": 30, "length": "10 km"},
+        "network.node.trusted": True,
+        "learning.server": "n0",
+        "learning.privacy": {"key": "post_quantum", "colluders": 4},
+    }
+    assert scenarios.check(star(changes))["learning"]["colluders"] == 4
+
+
 def test_the_server_never_relays_the_key_of_masks(star):
     report = scenarios.check(star({"network.node.trusted": True}))
     assert all(len(route["path"]) == 3 for route in report["routes"])

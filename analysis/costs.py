@@ -65,6 +65,7 @@ COSTS = (
         "bits_to_target",
     ),
 )
+COSTS_TO_TARGET = {cost.to_target: cost for cost in COSTS}
 
 
 def target_metric(target: float, majority_accuracy: float | None) -> TargetMetric:

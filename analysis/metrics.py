@@ -95,7 +95,7 @@ def guarantee_lines(learning: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def metric_label(metric: str, runs: "pd.DataFrame") -> str:
+def metric_label(metric: str, runs: "pd.DataFrame | None" = None) -> str:
     """The heading of `metric`, such as `Bell pairs to 90% accuracy`, for a table of `runs`."""
     for cost in COSTS:
         if metric == cost.to_target:

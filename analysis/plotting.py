@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis.requirements.answer import Frontier, Requirement
+from analysis.figures import Subject
 from analysis.runs.reader import Run, load_run
 from analysis.studies.comparison import Comparison, compare
 from analysis.studies.frame import is_study
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from analysis.figures.sheet import Drawing
-
-Subject = Run | Sequence[Run] | Comparison | Requirement | Frontier
 
 
 def draw(

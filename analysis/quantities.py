@@ -39,6 +39,10 @@ class Scale(NamedTuple):
     unit: str
     size: float
 
+    def spell(self, value: float, form: str = ".6g") -> str:
+        """Such as `25 ms`."""
+        return f"{value / self.size:{form}} {self.unit}".rstrip()
+
 
 def metric_range(metric: str, values: Iterable[float]) -> tuple[float, float]:
     """What a metric can be, by its name. `values` of it overrule a name that misleads."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from analysis.documents.text_tables import TextTable
+from analysis.figures import Subject
 from analysis.inline import inline_html
-from analysis.plotting import Subject
 from analysis.requirements.answer import Frontier, Requirement
 from analysis.runs.reader import Run
 from analysis.studies.comparison import Comparison, compare

@@ -9,7 +9,7 @@ import jinja2
 from analysis.documents.comparison_tables import comparison_notes, metric_tables, summary_tables
 from analysis.documents.numbers import number_text
 from analysis.documents.run_tables import provenance_tables, result_tables, routes_table, run_notes
-from analysis.figures.gallery import drawings, network_drawings, result_drawings
+from analysis.figures.gallery import drawings
 from analysis.figures.sheet import Drawing, render
 from analysis.figures.style import paper_style
 from analysis.figures.topology import topology
@@ -18,9 +18,12 @@ from analysis.runs.reader import Run, load_run
 from analysis.studies.comparison import Comparison
 from analysis.studies.folder import STUDY_FILE
 
+_OF_THE_NETWORK = ("topology", "link_load", "memories", "expired_pairs")
+
 
 def run_page(run: Run) -> str:
-    results = list(result_drawings(run))
+    every = list(drawings(run))
+    results = [each for each in every if not each.dull and each.name not in _OF_THE_NETWORK]
     return render_template(
         "run.html.jinja",
         name=run.name,
@@ -29,7 +32,7 @@ def run_page(run: Run) -> str:
         headlines=list(_headlines(run)),
         notes=run_notes(run),
         results=list(result_tables(run)),
-        network=pictures(network_drawings(run)),
+        network=pictures(each for each in every if each.name in _OF_THE_NETWORK),
         routes=routes_table(run),
         lead=pictures(each for each in results if each.name == "timeline"),
         pictures=pictures(each for each in results if each.name != "timeline"),

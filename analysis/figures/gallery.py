@@ -1,95 +1,68 @@
 """Which figures a run or a study gets. A figure without data is left out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from analysis.figures.accuracy import accuracy_curves, overlaid_accuracy_curves
-from analysis.figures.clients import participation, trust_weights
-from analysis.figures.errors import key_rates, pauli_errors
-from analysis.figures.key_stores import key_stores
-from analysis.figures.requests import request_latency
+from analysis.figures import (
+    Subject,
+    accuracy,
+    estimates,
+    key_distance,
+    timeline,
+    topology,
+    traces,
+    training,
+    usage,
+)
 from analysis.figures.sheet import Drawing
-from analysis.figures.timeline import timeline
-from analysis.figures.topology import topology
-from analysis.figures.traces import flow_traces, overlaid_flow_traces, upload_traces
-from analysis.figures.tuning import beta_by_round, controller_choices
-from analysis.figures.update_errors import update_errors
-from analysis.figures.usage import expired_pairs, link_load, memories_in_use
 from analysis.requirements.answer import Frontier, Requirement
 from analysis.runs.reader import Run
 from analysis.studies.comparison import Comparison
 
-_RESULTS = (
-    accuracy_curves,
-    timeline,
-    key_stores,
-    upload_traces,
-    update_errors,
-    trust_weights,
-    participation,
-    beta_by_round,
-    controller_choices,
-    flow_traces,
-    request_latency,
-    pauli_errors,
-    key_rates,
+_OF_A_RUN = (
+    topology.topology,
+    accuracy.accuracy_curves,
+    timeline.timeline,
+    timeline.key_stores,
+    traces.upload_traces,
+    training.update_errors,
+    training.trust_weights,
+    training.participation,
+    training.beta_by_round,
+    training.controller_choices,
+    traces.flow_traces,
+    traces.request_latency,
+    traces.pauli_errors,
+    traces.key_rates,
+    usage.usage,
 )
-_USAGE = (link_load, memories_in_use, expired_pairs)
 
 
-def drawings(
-    subject: Run | Sequence[Run] | Comparison | Requirement | Frontier, every: bool = True
-) -> Iterator[Drawing]:
+def drawings(subject: Subject, every: bool = True) -> Iterator[Drawing]:
     """Unless `every` is set, figures that are constant or repeat another are left out."""
-    if isinstance(subject, Requirement | Frontier):
+    return (each for each in _all(subject) if every or not each.dull)
+
+
+def _all(subject: Subject) -> Iterator[Drawing]:
+    if isinstance(subject, Run):
+        remark = "" if subject.finished else "Unfinished run"
+        yield from (replace(each, remark=remark) for kind in _OF_A_RUN for each in kind(subject))
+    elif isinstance(subject, Requirement | Frontier):
+        # This loads scipy, which a single run does not need.
         from analysis.figures.requirements import requirement_drawing
 
-        return iter([requirement_drawing(subject)])
-    if isinstance(subject, Comparison):
-        return _of_comparison(subject, every)
-    return _of_run(subject, every) if isinstance(subject, Run) else _overlaid(subject)
-
-
-def _of_run(run: Run, every: bool) -> Iterator[Drawing]:
-    # The report of a run that only trains still shows its use of links and memories.
-    usage = _USAGE if every or len(run.steps) else ()
-    return _drawn(run, (topology, *_RESULTS, *usage), every)
-
-
-def result_drawings(run: Run) -> Iterator[Drawing]:
-    return _drawn(run, _RESULTS, every=False)
-
-
-def network_drawings(run: Run) -> Iterator[Drawing]:
-    return _drawn(run, (topology, *_USAGE), every=False)
-
-
-def _drawn(
-    run: Run, kinds: Iterable[Callable[[Run, bool], Iterator[Drawing]]], every: bool
-) -> Iterator[Drawing]:
-    for draw in kinds:
-        for drawing in draw(run, every):
-            yield drawing if run.finished else replace(drawing, remark="Unfinished run")
-
-
-def _overlaid(runs: Sequence[Run]) -> Iterator[Drawing]:
-    uses = Counter(run.name for run in runs)
-    named = {
-        (run.name if uses[run.name] == 1 else str(run.folder))
-        + ("" if run.finished else " (unfinished)"): run
-        for run in runs
-    }
-    yield from overlaid_accuracy_curves(named)
-    yield from overlaid_flow_traces(named)
-
-
-def _of_comparison(comparison: Comparison, every: bool) -> Iterator[Drawing]:
-    # These import scipy, which a single run does not need.
-    from analysis.figures.key_distance import key_rate_by_distance
-    from analysis.figures.study_curves import study_curves
-    from analysis.figures.study_metrics import metric_figures
-
-    yield from key_rate_by_distance(comparison)
-    yield from study_curves(comparison, every)
-    yield from metric_figures(comparison, every)
+        yield requirement_drawing(subject)
+    elif isinstance(subject, Comparison):
+        yield from key_distance.key_rate_by_distance(subject)
+        yield from accuracy.study_curves(subject)
+        yield from estimates.metric_figures(subject)
+    else:
+        uses = Counter(run.name for run in subject)
+        named = {
+            (run.name if uses[run.name] == 1 else str(run.folder))
+            + ("" if run.finished else " (unfinished)"): run
+            for run in subject
+        }
+        yield from accuracy.overlaid_accuracy_curves(named)
+        yield from traces.overlaid_flow_traces(named)

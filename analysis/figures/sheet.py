@@ -1,4 +1,4 @@
-"""How every figure is made: a `Drawing` paints on a `Sheet`, which has the size and the axes."""
+"""How every figure is made: a `Drawing` paints on a `Sheet`, which has the size and the panels."""
 
 import io
 import math
@@ -22,11 +22,10 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import offset_copy
 
+from analysis.figures.panel import Panel
 from analysis.figures.style import characters_in, line_height, short
 from analysis.figures.ticks import fit_time_unit
 from analysis.folders import write_whole
-
-Legend = dict[str, Artist]
 
 _USUAL_WIDTH = 6.4
 _NARROW_CHARACTERS = 60
@@ -57,7 +56,8 @@ class Sheet:
         self, given: Sequence[Axes] = (), width: float | None = None, height: float | None = None
     ) -> None:
         self._given = list(given)
-        self._panels: list[Axes] = []
+        self._panels = self._given
+        self._legend: dict[str, Artist] = {}
         size = rcParams["figure.figsize"]
         is_chosen = not width and list(size) != list(rcParamsDefault["figure.figsize"])
         self._height = height or (size[1] if is_chosen else None)
@@ -88,11 +88,11 @@ class Sheet:
         """The height for what is `usual` at a page's width. Labels do not shrink with the width."""
         return usual * math.sqrt(self.width / _USUAL_WIDTH)
 
-    def axes(self, height: float | None = None) -> Axes:
+    def panel(self, height: float | None = None) -> Panel:
         return self.panels([[0]], height or self.plot_height())[0]
 
-    def panels(self, mosaic: Sequence[Sequence[int]], height: float, **options: Any) -> list[Axes]:
-        """Axes that are numbered from 0 in `mosaic`, where -1 is a gap.
+    def panels(self, mosaic: Sequence[Sequence[int]], height: float, **options: Any) -> list[Panel]:
+        """Panels that are numbered from 0 in `mosaic`, where -1 is a gap.
 
         `options` are those of `subplot_mosaic`. `height` holds unless the caller chose one.
         """
@@ -102,23 +102,21 @@ class Sheet:
             grid: Any = mosaic
             made = self.figure.subplot_mosaic(grid, empty_sentinel=-1, **options)
             self._panels = [made[number] for number in range(count)]
-            return self._panels
-        if len(self._given) != count:
+        elif len(self._given) != count:
             raise ValueError(f"ax has {len(self._given)} axes; this figure needs {count}")
-        first, *others = self._panels = self._given
-        for axes in others:
+        for axes in self._given[1:]:
             if options.get("sharex") and axes not in axes.get_shared_x_axes():
-                axes.sharex(first)
+                axes.sharex(self._given[0])
             if options.get("sharey") and axes not in axes.get_shared_y_axes():
-                axes.sharey(first)
-        return self._panels
+                axes.sharey(self._given[0])
+        return [Panel(axes, self._legend) for axes in self._panels]
 
-    def finish(self, legend: Legend, remark: str) -> None:
+    def finish(self, remark: str) -> None:
         """Add the legend, for which a new figure grows, and settle the units and the texts."""
         for axes in self._panels:
             fit_time_unit(axes.xaxis)
             fit_time_unit(axes.yaxis)
-        box = self._add_legend(legend, remark) if legend or remark else None
+        box = self._add_legend(self._legend, remark) if self._legend or remark else None
         for text in self.figure.findobj(Text):
             # A name is no formula. Other texts stay free to be replaced by one.
             words = text.get_text()
@@ -128,7 +126,7 @@ class Sheet:
             growth = box.get_window_extent().height / self.figure.dpi
             self.figure.set_figheight(self.figure.get_figheight() + growth)
 
-    def _add_legend(self, legend: Legend, title: str) -> Artist:
+    def _add_legend(self, legend: dict[str, Artist], title: str) -> Artist:
         """Above the axes, where it hides no data."""
         # A layout engine would squeeze the caller's axes for a legend that juts out of them.
         room = self._panels[0].bbox.width / self.figure.dpi if self._given else self.width
@@ -176,14 +174,17 @@ class Drawing:
     name: str
     """The file's name, without a suffix."""
     caption: str
-    paint: Callable[[Sheet], Legend]
+    paint: Callable[[Sheet], None]
+    dull: bool = False
+    """Whether it is constant or repeats another figure, so that only `plot` draws it unasked."""
     remark: str = ""
     """A warning that belongs in the figure itself."""
 
     def draw(self, sheet: Sheet | None = None) -> Figure:
         """In the matplotlib style that is in force."""
         sheet = sheet or Sheet()
-        sheet.finish(self.paint(sheet), self.remark)
+        self.paint(sheet)
+        sheet.finish(self.remark)
         return sheet.figure
 
     def save(self, folder: Path, formats: Iterable[str]) -> list[Path]:

@@ -1,5 +1,7 @@
 """The look of the figures: colours, lines and the size of text, from matplotlib's settings."""
 
+import re
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +16,9 @@ from matplotlib.font_manager import FontProperties, get_font_names
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#222222", "#F0E442")
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, BLACK, YELLOW = COLOURS
 GREY, PALE = "#777777", "#D9D9D9"
+MOST_LINES = 16
 
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 _MARKERS = "os^Dv<>p"
 _DASHES = ("-", "--", ":", "-.")
 _MOST_MARKERS, _SPARSE_MARKERS = 60, 6
@@ -109,3 +113,12 @@ def short(name: str, most: int = 28) -> str:
     """A user's name on one line, with its middle cut out if it is too long."""
     text = "".join(character if character.isprintable() else " " for character in name)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def wrapped(name: str, width: int, lines: int) -> str:
+    """A name on about so many lines. Only one that is longer still loses its middle."""
+    # A line breaks beside an equals sign sooner than within a word, or before a unit.
+    text = re.sub(r"(?<=\d) ", _NO_BREAK, short(name, width * lines))
+    if max(map(len, text.split(" "))) > width:
+        text = text.replace("=", " = ")
+    return textwrap.fill(text, width).replace(_NO_BREAK, " ")

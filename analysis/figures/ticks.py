@@ -19,6 +19,11 @@ def known(values: ArrayLike) -> NDArray[np.float64]:
     return numbers[np.isfinite(numbers)]
 
 
+def is_constant(values: ArrayLike) -> bool:
+    """Whether the known values differ by no more than rounding."""
+    return bool(np.allclose(known(values), known(values)[:1], rtol=1e-6, atol=0))
+
+
 def count_ticks(axis: Axis) -> None:
     """Whole numbers, with 20k for 20,000."""
     whole = ticker.MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])

@@ -11,8 +11,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
 from analysis.figures.node_names import MOST_NAMES, NodeNames
+from analysis.figures.panel import Panel
 from analysis.figures.placement import Points, node_points
-from analysis.figures.sheet import Drawing, Legend, Sheet
+from analysis.figures.sheet import Drawing, Sheet
 from analysis.figures.style import COLOURS, GREY, SKY, ink, line_look
 from analysis.folders import Json
 from analysis.runs.reader import Run
@@ -21,23 +22,24 @@ _MOST_COLOURED_ROUTES = 200
 _POOR_TO_GOOD = LinearSegmentedColormap.from_list("fidelity", ["#000000", "#BBBBBB"])
 
 
-def topology(run: Run, every: bool = True) -> Iterator[Drawing]:
+def topology(run: Run) -> Iterator[Drawing]:
     if count := len(run.network["nodes"]):
         caption = f"The network's {count:,} nodes, and the routes planned before any fault."
         yield Drawing("topology", caption, partial(_paint, run.network))
 
 
-def _paint(network: Json, sheet: Sheet) -> Legend:
+def _paint(network: Json, sheet: Sheet) -> None:
     points = node_points(network)
     width, height = np.ptp(list(points.values()), axis=0)
     tallest = sheet.plot_height(min(2.6 + 0.1 * len(points), 6))
     inches = float(np.clip(sheet.width * height / (width or 1) + 0.3, 1.3, tallest))
-    axes = sheet.axes(inches)
+    panel = sheet.panel(inches)
+    axes = panel.axes
     # Marks shrink as the network grows, and with the sheet.
     size = float(np.clip(1.4 * sheet.width / np.sqrt(len(points)), 0.25, 1))
-    entries = _draw_routes(axes, network["routes"], points, size)
+    _draw_routes(panel, network["routes"], points, size)
     _draw_links(axes, network["links"], points, size)
-    entries |= _draw_nodes(axes, network, points, size)
+    _draw_nodes(panel, network, points, size)
     axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.09, 0.35 / inches)
     axes.set_axis_off()
@@ -46,7 +48,6 @@ def _paint(network: Json, sheet: Sheet) -> Legend:
     for names in (network.get("regions", ()), ends):
         important += [name for name in names if name not in important and len(names) <= MOST_NAMES]
     axes.add_artist(NodeNames(axes, network, points, important))
-    return entries
 
 
 def _route_ends(network: Json) -> list[str]:
@@ -54,33 +55,27 @@ def _route_ends(network: Json) -> list[str]:
     return [name for name in dict.fromkeys(ends) if name != network.get("server")]
 
 
-def _draw_nodes(axes: Axes, network: Json, points: Points, size: float) -> Legend:
-    def mark(names: Iterable[str], marker: str, diameter: float, colour: str) -> Line2D:
-        x, y = np.transpose([points[name] for name in names])
+def _draw_nodes(panel: Panel, network: Json, points: Points, size: float) -> None:
+    def mark(label: str, names: Iterable[str], marker: str, diameter: float, colour: str) -> None:
+        x, y = np.reshape([points[name] for name in names if name], (-1, 2)).T
         edge = 0 if colour == GREY else min(diameter / 7, 0.8)
-        return axes.plot(x, y, marker, ms=diameter, mfc=colour, mec=ink(), mew=edge, zorder=3)[0]
+        panel.points(label, x, y, marker, ms=diameter, mfc=colour, mec=ink(), mew=edge, zorder=3)
 
-    mark(points, "o", 4 * size, GREY)
-    entries: Legend = {}
-    if ends := _route_ends(network):
-        diameter = max(6 * size, 2.2) if len(ends) > MOST_NAMES else max(6 * size, 4.5)
-        entries["end of a route"] = mark(ends, "o", diameter, "white")
-    if regions := network.get("regions"):
-        entries["node of a region"] = mark(regions, "s", max(8 * size, 4), ink())
-    if server := network.get("server"):
-        entries["server"] = mark([server], "*", 13, ink())
-    return entries
+    ends = _route_ends(network)
+    mark("", points, "o", 4 * size, GREY)
+    mark("end of a route", ends, "o", max(6 * size, 2.2 if ends[MOST_NAMES:] else 4.5), "white")
+    mark("node of a region", network.get("regions") or (), "s", max(8 * size, 4), ink())
+    mark("server", [network.get("server") or ""], "*", 13, ink())
 
 
-def _draw_routes(axes: Axes, routes: list[Json], points: Points, size: float) -> Legend:
+def _draw_routes(panel: Panel, routes: list[Json], points: Points, size: float) -> None:
     paths = [np.array([points[name] for name in route["path"]]) for route in routes]
     # The routes of a GHZ flow, of a region and of gossip share a name.
     names = dict.fromkeys(route["name"] for route in routes)
     if len(names) > len(COLOURS) or len(routes) > _MOST_COLOURED_ROUTES:
         lines = LineCollection(paths, color=SKY, linewidth=4 * size, zorder=1)
-        axes.add_collection(lines)
-        return {f"{len(routes):,} routes": lines}
-    entries: Legend = {}
+        panel.named(f"{len(routes):,} routes", panel.axes.add_collection(lines))
+        return
     colours = {name: line_look(index)["color"] for index, name in enumerate(names)}
     for index, (route, path) in enumerate(zip(routes, paths, strict=True)):
         colour = colours[route["name"]]
@@ -88,9 +83,8 @@ def _draw_routes(axes: Axes, routes: list[Json], points: Points, size: float) ->
         hops = _hops(route)
         covering = {later["name"] for later in routes[index:] if hops & _hops(later)}
         width = (4.5 + 3 * (len(covering) - 1)) * max(size, 0.5)
-        axes.plot(*path.T, color=colour, linewidth=width, solid_capstyle="round", zorder=1)
-        entries[route["name"]] = Line2D([], [], color=colour, linewidth=4)
-    return entries
+        panel.axes.plot(*path.T, color=colour, linewidth=width, solid_capstyle="round", zorder=1)
+        panel.named(route["name"], Line2D([], [], color=colour, linewidth=4))
 
 
 def _hops(route: Json) -> set[frozenset[str]]:

@@ -1,11 +1,11 @@
 """What `require` found, as numbers, as JSON and in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from analysis.inline import inline_html
-from analysis.quantities import decimals_for, scale_for
+from analysis.quantities import Scale, decimals_for, scale_for
 from analysis.requirements.findings import Boundary, Finding, Status
 from analysis.requirements.question import AllOf, Span, Target
 
@@ -52,6 +52,11 @@ class Requirement:
     def runs(self) -> int:
         return len(self.search.trials)
 
+    @property
+    def scale(self) -> Scale:
+        """The unit in which its text gives the boundaries."""
+        return _scale([self, *self.alone])
+
     def answer(self) -> dict[str, object]:
         """The part of `to_json` that differs along a frontier."""
         return {
@@ -70,11 +75,14 @@ class Requirement:
         return {**_question(self), **self.answer(), "text": str(self), "notes": list(self.notes)}
 
     def __str__(self) -> str:
+        return self._words(self.scale)
+
+    def _words(self, scale: Scale) -> str:
         span, target = self.span, self.target
-        low, high = (setting_text(end, span) for end in (span.low, span.high))
+        low, high = (scale_for(span.unit, abs(end)).spell(end) for end in (span.low, span.high))
         within = f"{span.key} from {low} to {high}"
         places = ", and ".join(
-            f"{span.key} is {boundary_words(each, span)}" for each in self.search.boundaries
+            f"{span.key} is {boundary_words(each, scale)}" for each in self.search.boundaries
         )
         text = {
             "found": f"{target} is met where {places}.",
@@ -85,7 +93,7 @@ class Requirement:
             "undecided": f"{self.runs:,} runs cannot tell whether {target} has a boundary for "
             f"{within}. It is met where {places}.",
         }[self.status]
-        return "\n".join([text, *(f"By itself, {each}" for each in self.alone)])
+        return "\n".join([text, *(f"By itself, {each._words(scale)}" for each in self.alone)])
 
     def _repr_html_(self) -> str | None:
         return inline_html(self)
@@ -116,6 +124,11 @@ class Frontier:
     def first(self) -> Requirement:
         return next(iter(self.points.values()))
 
+    @property
+    def scale(self) -> Scale:
+        """The one unit in which its text and its table give the boundaries."""
+        return _scale(self.points.values())
+
     def to_json(self) -> dict[str, object]:
         """The content of requirement.json."""
         return {
@@ -128,7 +141,7 @@ class Frontier:
 
     def __str__(self) -> str:
         return "\n".join(
-            f"At {self.along.key} = {setting_text(at, self.along)}: {point}"
+            f"At {self.along.key} = {self.along.scale.spell(at)}: {point._words(self.scale)}"
             for at, point in self.points.items()
         )
 
@@ -136,37 +149,30 @@ class Frontier:
         return inline_html(self)
 
 
-def setting_text(value: float, span: Span) -> str:
-    """Such as `25 ms`."""
-    scale = scale_for(span.unit, abs(value))
-    return f"{value / scale.size:.6g} {scale.unit}".rstrip()
+def _scale(answers: Iterable[Requirement]) -> Scale:
+    """That of the largest boundary."""
+    sizes = [
+        (abs(each.value or each.low or each.high or 0), answer.span.unit)
+        for answer in answers
+        for each in answer.search.boundaries
+    ]
+    size, unit = max(sizes, default=(0, ""))
+    return scale_for(unit, size)
 
 
-def boundary_words(boundary: Boundary, span: Span) -> str:
-    return "{} (95% interval: {})".format(*boundary_cells(boundary, span))
+def boundary_words(boundary: Boundary, scale: Scale) -> str:
+    return "{} (95% interval: {})".format(*boundary_cells(boundary, scale))
 
 
-def boundary_cells(boundary: Boundary, span: Span) -> tuple[str, str]:
-    """Such as `at least 25.1 ms` and `24.8 ms to 25.6 ms`."""
-    value, low, high = _boundary_texts(boundary, span)
-    side = "at least" if boundary.met == "above" else "at most"
-    where = f"{boundary.met} any boundary" if boundary.value is None else f"{side} {value}"
-    return where, f"{low} to {high}"
-
-
-def _boundary_texts(boundary: Boundary, span: Span) -> Iterator[str]:
-    """The value and both ends of the interval, in one unit and with the digits that matter."""
+def boundary_cells(boundary: Boundary, scale: Scale) -> tuple[str, str]:
+    """Such as `at least 25.1 ms` and `24.8 ms to 25.6 ms`, with the digits that matter."""
     numbers = (boundary.value, boundary.low, boundary.high)
-    known = [each for each in numbers if each is not None]
-    scale = scale_for(span.unit, abs(known[0]) if known else 0)
-    scaled = [each / scale.size for each in known]
-    decimals = decimals_for(scaled, 3 * (max(scaled) - min(scaled)) if scaled else 0)
-    beyond = ("", "below the range", "above the range")
-    for number, words in zip(numbers, beyond, strict=True):
-        if number is None:
-            yield words
-        else:
-            yield f"{number / scale.size:,.{decimals}f} {scale.unit}".rstrip()
+    known = [each / scale.size for each in numbers if each is not None]
+    form = f",.{decimals_for(known, 3 * (max(known) - min(known)) if known else 0)}f"
+    value, low, high = (None if each is None else scale.spell(each, form) for each in numbers)
+    side = "at least" if boundary.met == "above" else "at most"
+    where = f"{side} {value}" if value else f"{boundary.met} any boundary"
+    return where, f"{low or 'below the range'} to {high or 'above the range'}"
 
 
 def _question(requirement: Requirement) -> dict[str, object]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from analysis.costs import COSTS
+from analysis.costs import COSTS_TO_TARGET
+from analysis.quantities import Scale, scale_for
 
 Relation = Literal[">=", "<=", ">", "<"]
 
@@ -30,6 +31,11 @@ class Span:
     @property
     def logarithmic(self) -> bool:
         return not self.from_zero and self.low > 0 and self.high / self.low > _WIDEST_LINEAR_RATIO
+
+    @property
+    def scale(self) -> Scale:
+        """The unit in which the whole range reads best."""
+        return scale_for(self.unit, self.high)
 
     def evenly(self, count: int) -> list[float]:
         """Up to `count` different settings, from one end to the other."""
@@ -65,7 +71,7 @@ class Target:
     @property
     def is_cost(self) -> bool:
         """Costs to a target accuracy may be infinite, so they are judged by their median."""
-        return any(self.metric == cost.to_target for cost in COSTS)
+        return self.metric in COSTS_TO_TARGET
 
 
 class AllOf(tuple[Target, ...]):

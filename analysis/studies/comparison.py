@@ -2,13 +2,14 @@
 
 import difflib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
-from analysis.costs import COSTS
+from analysis.costs import COSTS_TO_TARGET
 from analysis.folders import Json, RunFolderError
 from analysis.inline import inline_html
+from analysis.metrics import metric_label
 from analysis.quantities import metric_range
 from analysis.studies.frame import (
     Folders,
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 Spread = Literal["deviation", "interval"]
 
-COSTS_TO_TARGET = {cost.to_target for cost in COSTS}
 _LEARNING_METRICS = (
     "test_accuracy",
     "fairness_gap",
@@ -68,6 +68,16 @@ class Comparison:
         """The runs' own notes: a line for each kind, with the groups that have it."""
         runs = self.runs[self.runs["status"] == "finished"].reindex(columns=["group", "notes"])
         return condensed([(name, text.splitlines()) for name, text in runs.fillna("").to_numpy()])
+
+    @property
+    def level(self) -> str:
+        """Such as `95% confidence`."""
+        return f"{self.confidence * 100:g}% confidence"
+
+    def by_metric(self) -> Iterator[tuple[str, str, "pd.DataFrame"]]:
+        """Each metric's name, its heading and its rows of `table`."""
+        for metric, rows in self.table.groupby("metric", sort=False):
+            yield str(metric), metric_label(str(metric), self.runs), rows
 
     def row(self, metric: str, group: str) -> "pd.Series":
         """The row of `table` for one metric and one group, by their names."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from analysis.costs import CostAxis
 from analysis.folders import Json
@@ -20,6 +19,8 @@ def mean_curve(
     The curve starts once every run has a model. A run that has stopped keeps its last one, so
     that each point is a mean over all the runs. `low` and `high` are Student's t interval.
     """
+    from scipy.special import stdtrit
+
     costs = [np.array(cost.by_round(run), dtype=float) for run in runs]
     budgets = np.unique(np.concatenate(costs))
     budgets = budgets[budgets >= max(each[0] for each in costs)]

@@ -102,17 +102,14 @@ def is_absent(setting: object) -> bool:
     return setting is None or (isinstance(setting, float) and math.isnan(setting))
 
 
-def at_every_value(frame: "pd.DataFrame", key: str) -> "pd.DataFrame":
+def at_every_value(frame: "pd.DataFrame", key: str | None) -> "pd.DataFrame":
     """For figures: the rows that lack a setting, repeated at each value that the others have."""
     import pandas as pd
 
-    lacking = frame[key].isna()
+    if key is None or not (lacking := frame[key].isna()).any() or lacking.all():
+        return frame
     repeated = [frame[lacking].assign(**{key: value}) for value in frame[key].dropna().unique()]
-    return (
-        pd.concat([frame[~lacking], *repeated], ignore_index=True)
-        if lacking.any() and repeated
-        else frame
-    )
+    return pd.concat([frame[~lacking], *repeated], ignore_index=True)
 
 
 def setting_text(value: object) -> str:
@@ -147,6 +144,14 @@ def group_name(values: Mapping[str, object]) -> str:
         if not is_absent(value)
     ]
     return ", ".join(parts) or "all runs"
+
+
+def names_by(frame: "pd.DataFrame", keys: Sequence[str]) -> "pd.Series[str]":
+    """Each row's name, from some of the factors."""
+    import pandas as pd
+
+    names = [group_name({key: row[key] for key in keys}) for row in frame.to_dict("records")]
+    return pd.Series(names, index=frame.index, dtype=str)
 
 
 def _is_setting(column: str) -> bool:

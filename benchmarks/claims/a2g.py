@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.figures import style
-from analysis.figures.sheet import Drawing, Legend, Sheet
+from analysis.figures.sheet import Drawing, Sheet
 from analysis.statistics import mean_interval, paired_difference
 from benchmarks.claims.cells import plus_minus
 from benchmarks.claims.studies import Store, curves, jitter, select
@@ -87,21 +87,18 @@ def lead_cells(small: np.ndarray, full: np.ndarray) -> list[str]:
 
 
 def _draw(uplinks: dict[str, tuple[np.ndarray, np.ndarray]], figures: Path) -> None:
-    def paint(sheet: Sheet) -> Legend:
-        axes = sheet.axes()
-        lines: Legend = {}
+    def paint(sheet: Sheet) -> None:
+        panel = sheet.panel()
         for dash, (uplink, pair) in zip(("-", "--"), uplinks.items(), strict=True):
             for colour, beta, runs in zip(style.COLOURS, (SMALL, FULL), pair, strict=False):
                 means = [mean_interval(column) for column in runs.T]
-                rounds = range(1, len(means) + 1)
-                (lines[f"β = {beta}, {uplink}"],) = axes.plot(
-                    rounds, [mean.value for mean in means], dash, color=colour
-                )
+                rounds, name = range(1, len(means) + 1), f"β = {beta}, {uplink}"
+                values = [mean.value for mean in means]
+                panel.line(name, rounds, values, linestyle=dash, marker="", color=colour)
                 lows, highs = [mean.low for mean in means], [mean.high for mean in means]
-                axes.fill_between(rounds, lows, highs, color=colour, alpha=0.12, linewidth=0)
-        axes.axvline(THEIR_ROUNDS, color=style.GREY, linestyle=":")
-        axes.set(xlabel="Round", ylabel="Test accuracy")
-        return lines
+                panel.band("", rounds, lows, highs, color=colour, alpha=0.12)
+        panel.axes.axvline(THEIR_ROUNDS, color=style.GREY, linestyle=":")
+        panel.set(xlabel="Round", ylabel="Test accuracy")
 
     with style.paper_style():
         Drawing("a2g-authors", "Test accuracy by round.", paint).save(figures, ["png"])

@@ -10,7 +10,7 @@ from analysis.documents.comparison_tables import comparison_notes, comparison_ta
 from analysis.documents.latex import latex_tables
 from analysis.documents.numbers import interval_text
 from analysis.documents.paper_tables import paper_tables
-from analysis.figures.study_metrics import metric_figures
+from analysis.figures.estimates import metric_figures
 from analysis.studies.curves import mean_curve
 from tests.analysis.samples import learning_summary, study, summary_run, training_run
 

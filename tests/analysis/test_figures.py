@@ -6,7 +6,6 @@ import pytest
 from matplotlib.collections import PolyCollection
 
 import analysis
-from analysis.figures.clients import participation, trust_weights
 from analysis.figures.gallery import drawings
 from analysis.figures.placement import node_points
 from analysis.figures.sheet import Sheet, render
@@ -14,7 +13,7 @@ from analysis.figures.style import paper_style
 from analysis.figures.timeline import timeline
 from analysis.figures.topology import topology
 from analysis.figures.traces import flow_traces, upload_traces
-from analysis.figures.tuning import controller_choices
+from analysis.figures.training import controller_choices, participation, trust_weights
 from analysis.runs.outages import outages
 from tests.analysis.samples import (
     AWKWARD_NAMES,

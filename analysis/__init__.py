@@ -1,6 +1,5 @@
 """What a run leaves behind: its folder, statistics, figures and the report."""
 
-from analysis.documents import notebook as _notebook  # noqa: F401 (registers how results look)
 from analysis.documents.files import save_comparison, write_report
 from analysis.documents.spreadsheets import export_tables
 from analysis.folders import RunFolderError

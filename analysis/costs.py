@@ -2,12 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from analysis.folders import Json
-
-if TYPE_CHECKING:
-    from analysis.runs.reader import Run
+from analysis.runs.reader import Run
 
 ROUNDS_IN_A_ROW = 5
 """A noisy model touches a target long before it stays there."""
@@ -20,13 +18,16 @@ class CostAxis(NamedTuple):
 
     name: str
     words: str
-    label: str
     column: str
     """Its running total in the rounds table."""
     curve: str | None
     """The same in the summary, where the rounds themselves need no list."""
     to_target: str
     """Its total at the target accuracy, in the summary."""
+
+    @property
+    def heading(self) -> str:
+        return f"{self.words} (s)" if self.name == "time" else self.words
 
     def by_round(self, learning: Json) -> list[float]:
         """Its running total, from the `learning` part of a summary. NaN where it is unknown."""
@@ -36,34 +37,17 @@ class CostAxis(NamedTuple):
 
 
 COSTS = (
-    CostAxis("round", "rounds", "Round", "round", None, "rounds_to_target"),
-    CostAxis(
-        "time",
-        "simulated time",
-        "Simulated time (s)",
-        "end_s",
-        "time_by_round_s",
-        "time_to_target_s",
-    ),
-    CostAxis(
-        "pairs", "Bell pairs", "Bell pairs", "total_pairs", "pairs_by_round", "pairs_to_target"
-    ),
+    CostAxis("round", "rounds", "round", None, "rounds_to_target"),
+    CostAxis("time", "simulated time", "end_s", "time_by_round_s", "time_to_target_s"),
+    CostAxis("pairs", "Bell pairs", "total_pairs", "pairs_by_round", "pairs_to_target"),
     CostAxis(
         "link_pairs",
         "link pairs",
-        "Link pairs",
         "total_link_pairs",
         "link_pairs_by_round",
         "link_pairs_to_target",
     ),
-    CostAxis(
-        "bits",
-        "classical bits",
-        "Classical bits",
-        "total_classical_bits",
-        "bits_by_round",
-        "bits_to_target",
-    ),
+    CostAxis("bits", "classical bits", "total_classical_bits", "bits_by_round", "bits_to_target"),
 )
 COSTS_TO_TARGET = {cost.to_target: cost for cost in COSTS}
 
@@ -87,7 +71,7 @@ def first_lasting(scores: Sequence[float | None], target: float) -> int | None:
     return len(scores) - streak if streak else None
 
 
-def costs_to_target(run: "Run", target: float | None = None) -> Json:
+def costs_to_target(run: Run, target: float | None = None) -> Json:
     """What a finished `run` paid to reach `target`, by default its own. Infinite if it never did.
 
     A cost that the run did not count is None. Beside the costs stand `target_accuracy` and

@@ -5,5 +5,5 @@ from functools import singledispatch
 
 @singledispatch
 def inline_html(subject: object) -> str | None:
-    """For `_repr_html_`. `analysis.documents.notebook` registers how each kind of result looks."""
+    """For `_repr_html_`. `analysis.documents.files` registers how results look."""
     return None

@@ -1,10 +1,14 @@
-"""The names that tables and figures give to a summary's values."""
+"""What each of a summary's values is called, what it can be, and which way is better."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import difflib
+import math
+import re
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
-from analysis.costs import COSTS
+from analysis.costs import COSTS_TO_TARGET
 from analysis.folders import Json
+from analysis.quantities import capitalised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,113 +18,94 @@ CLASSICAL_PAIR_FIDELITY = 1 / 2
 CLASSICAL_TELEPORT_FIDELITY = 2 / 3
 """What measuring a qubit and sending the outcome achieves, with no pair at all."""
 
-CLIENT_COLUMNS = {
-    "name": "client",
-    "samples": "training samples",
-    "participation": "participation",
-    "mean_weight": "mean weight",
-    "pairs": "pairs",
-    "pair_fidelity": "pair fidelity",
-    "latency_p50_s": "median latency (s)",
-    "test_accuracy": "test accuracy",
-    "personal_test_accuracy": "personal model",
-}
-FLOW_COLUMNS = {
-    "from": "from",
-    "to": "to",
-    "pairs": "pairs",
-    "rate_hz": "pairs/s",
-    "pair_fidelity": "pair fidelity",
-    "teleport_fidelity": "teleportation fidelity",
-    "latency_s": "mean wait (s)",
-}
-FURTHER_FLOW_COLUMNS = {
-    "link_pairs": "link pairs",
-    "key_rate_hz": "secret bits/s",
-    "ghz_fidelity": "GHZ fidelity",
-    "expired_pairs": "expired pairs",
-    "requests": "requests",
-    "served": "served",
-    "request_latency_s": "request latency (s)",
-}
-"""Those of a second table, most of which only some flows have."""
-_LABELS = {
-    "epsilon": "Privacy spent, ε",
-    "error_x": "Error rate in X",
-    "error_z": "Error rate in Z",
+# Other keys are their own headings.
+_HEADINGS = {
+    "colluders": "colluders tolerated",
+    "epsilon": "privacy spent, ε",
+    "error_x": "error rate in X",
+    "error_z": "error rate in Z",
+    "failed_tests": "times that a cluster failed its tests",
     "fairness_p90_p10": "90th minus 10th percentile of client accuracy",
-    "ghz_fidelity": "GHZ fidelity",
-    "ghz_states": "GHZ states",
-    "key_rate_hz": "Secret-key rate (bits/s)",
-    "key_wait_s": "Time spent waiting for key (s)",
-    "latency_s": "Mean wait for a pair (s)",
+    "ghz_tests": "GHZ states tested in rounds",
+    "key_bits": "key bits used",
+    "key_failure_probability": "chance that any key fails",
+    "key_pairs": "Bell pairs for key",
+    "key_rate_hz": "secret-key rate (bits/s)",
+    "key_wait_s": "time spent waiting for key (s)",
+    "latency_p50_s": "median latency (s)",
+    "latency_s": "mean wait for a pair (s)",
+    "majority_accuracy": "majority class",
+    "mask_edges": "pairs of clients with key",
+    "miss_chance": "highest chance that product states pass",
+    "most_weight_moved": "most weight moved in a round",
     "pairs": "Bell pairs",
-    "pauli_x": "Probability of an X error",
-    "pauli_y": "Probability of a Y error",
-    "pauli_z": "Probability of a Z error",
+    "pauli_x": "probability of an X error",
+    "pauli_y": "probability of a Y error",
+    "pauli_z": "probability of a Z error",
     "personal_fairness_p90_p10": "90th minus 10th percentile of personal accuracy",
-    "rate_hz": "Rate (pairs/s)",
-    "teleport_fidelity": "Teleportation fidelity",
-    "test_f1": "Test F1",
-    "test_mcc": "Test MCC",
-    "test_pr_auc": "Test PR-AUC",
-    "test_roc_auc": "Test ROC-AUC",
-    "total_link_pairs": "Link pairs used in training",
+    "rate_hz": "rate (pairs/s)",
+    "samples": "training samples",
+    "teleport_fidelity": "teleportation fidelity",
+    "total_link_pairs": "link pairs used in training",
     "total_pairs": "Bell pairs used in training",
 }
+_ACRONYM = re.compile(r"(?<![^_])(f1|mcc|ghz|(pr|roc)_auc)(?![^_])")
+_UNITS = {"s": "s", "hz": "1/s", "km": "km"}
 _OF_ONE_CLASS = ("_precision", "_recall", "_f1", "_specificity", "_pr_auc")
-_UNITS = {"_s": "s", "_hz": "1/s"}
+_SCORE = "accuracy|fidelity|precision|recall|specificity|_f1|_auc"
+_SHARE = f"{_SCORE}|fairness_(gap|p90)|pauli_|error_[xz]"
+# The first of these that a metric's name matches decides.
+_MORE_IS_BETTER = {
+    "to_target|loss|gap|p90_p10|latency|error|wait|pauli|expired": False,
+    f"{_SCORE}|_mcc|rate_hz|served": True,
+    "(total|link|key)_pairs|(classical|key|uplink)_bits|skipped|time_s": False,
+}
+_ROUNDING = 1e-9
+
+
+def heading(key: str) -> str:
+    """Such as `test ROC-AUC` for `test_roc_auc`, or `request latency (s)`."""
+    *words, last = _ACRONYM.sub(lambda match: match[0].upper().replace("_", "-"), key).split("_")
+    return _HEADINGS.get(key) or " ".join([*words, f"({_UNITS[last]})" if last in _UNITS else last])
+
+
+def metric_label(metric: str, runs: "pd.DataFrame") -> str:
+    """The title of `metric`, with the target or the positive class of these `runs`."""
+    known = runs.reindex(columns=["target_accuracy", "target_metric", "positive_class"])
+    if cost := COSTS_TO_TARGET.get(metric):
+        targets = known["target_accuracy"].dropna().unique()
+        level = f"{targets[0] * 100:g}%" if len(targets) == 1 else "the target"
+        kinds = " or ".join(sorted(known["target_metric"].dropna().unique())) or "accuracy"
+        unit = " (s)" if metric.endswith("_s") else ""
+        return capitalised(f"{cost.words} to {level} {kinds.replace('_', ' ')}{unit}")
+    label = capitalised(heading(metric))
+    if metric.endswith(_OF_ONE_CLASS) and metric in runs:
+        names = known["positive_class"][runs[metric].notna()]
+        if len(names) and names.notna().all():
+            label += " of " + " or ".join(f"'{name}'" for name in names.unique())
+    return label
+
+
+def metric_range(metric: str, values: Iterable[float]) -> tuple[float, float]:
+    """What a metric can be, by its name. `values` of it overrule a name that misleads."""
+    low = -1.0 if metric.endswith("_mcc") else 0.0
+    high = 1.0 if low or re.search(_SHARE, metric) else math.inf
+    is_within = not any(each < low - _ROUNDING or each > high + _ROUNDING for each in values)
+    return (low, high) if is_within else (-math.inf, math.inf)
+
+
+def more_is_better(metric: str) -> bool | None:
+    """None if its name does not say."""
+    return next((more for name, more in _MORE_IS_BETTER.items() if re.search(name, metric)), None)
+
+
+def metric_choices(wrong: str, known: Collection[str]) -> str:
+    """What to tell somebody who asked for a metric that is not `known`."""
+    close = difflib.get_close_matches(wrong, known, n=1)
+    return f"{f'did you mean {close[0]}? ' if close else ''}there are {', '.join(known)}"
 
 
 def positive_class(learning: Json) -> str | None:
     """That of a summary's `learning`. Where a summary names none, it is the second of two."""
     classes = learning.get("classes", [])
-    return str(learning.get("positive_class", classes[1])) if len(classes) == 2 else None
-
-
-def positive_text(positive: str | None) -> str:
-    """A sentence to follow a list of classes, or nothing."""
-    return f" Precision, recall, F1 and PR-AUC are those of '{positive}'." if positive else ""
-
-
-def guarantee_lines(learning: Mapping[str, Any]) -> list[str]:
-    """The differential privacy of a plan's or a summary's `learning`, if it has any."""
-    if "epsilon" not in learning:
-        return []
-    return [
-        f"Each {learning['privacy_unit']} has differential privacy at ε = "
-        f"{learning['epsilon']:.4g} and δ = {learning['delta']:g}, against "
-        f"{learning['adversary']}. The noise multiplier is {learning['noise_multiplier']:.4g}.",
-        f"Outside that guarantee: {'; '.join(learning['outside_guarantee'])}.",
-    ]
-
-
-def metric_label(metric: str, runs: "pd.DataFrame | None" = None) -> str:
-    """The heading of `metric`, such as `Bell pairs to 90% accuracy`, for a table of `runs`."""
-    for cost in COSTS:
-        if metric == cost.to_target:
-            unit = " (s)" if metric.endswith("_s") else ""
-            return f"{cost.words[0].upper()}{cost.words[1:]} to {_target_words(runs)}{unit}"
-    if metric in _LABELS:
-        return _LABELS[metric] + _whose(metric, runs)
-    ending = next((ending for ending in _UNITS if metric.endswith(ending)), "")
-    words = metric.removesuffix(ending).replace("_", " ").capitalize()
-    return f"{words} ({_UNITS[ending]})" if ending else words + _whose(metric, runs)
-
-
-def _whose(metric: str, runs: "pd.DataFrame") -> str:
-    """The positive class, for a metric that depends on it, if every run with a value names one."""
-    if not metric.endswith(_OF_ONE_CLASS) or not {metric, "positive_class"} <= {*runs.columns}:
-        return ""
-    names = runs.dropna(subset=metric)["positive_class"]
-    if names.empty or names.isna().any():
-        return ""
-    return " of " + " or ".join(f"'{name}'" for name in names.unique())
-
-
-def _target_words(runs: "pd.DataFrame") -> str:
-    runs = runs.reindex(columns=["target_accuracy", "target_metric"])
-    targets = runs["target_accuracy"].dropna().unique()
-    level = f"{targets[0] * 100:g}%" if len(targets) == 1 else "the target"
-    metrics = sorted(runs["target_metric"].dropna().unique())
-    return f"{level} {' or '.join(metrics).replace('_', ' ') or 'accuracy'}"
+    return learning.get("positive_class") or (classes[1] if len(classes) == 2 else None)

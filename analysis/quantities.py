@@ -28,9 +28,6 @@ _UNITS = {
 _SPELLINGS = {unit.lower(): unit for unit in (*_UNITS, "ms", "mm", "dB", "dB/km")}
 _SPELLINGS |= dict.fromkeys(("us", "\N{GREEK SMALL LETTER MU}s"), "µs")
 _QUANTITY = re.compile(r"\s*([-+]?[\d.]*\d(?:[eE][-+]?\d+)?)\s*([^\d\s]*)\s*")
-_SHARE = re.compile(
-    "accuracy|fidelity|precision|recall|specificity|_f1|_auc|fairness_(gap|p90)|pauli_|error_[xz]"
-)
 
 
 class Scale(NamedTuple):
@@ -44,12 +41,9 @@ class Scale(NamedTuple):
         return f"{value / self.size:{form}} {self.unit}".rstrip()
 
 
-def metric_range(metric: str, values: Iterable[float]) -> tuple[float, float]:
-    """What a metric can be, by its name. `values` of it overrule a name that misleads."""
-    low = -1.0 if metric.endswith("_mcc") else 0.0
-    high = 1.0 if low or _SHARE.search(metric) else math.inf
-    is_within = not any(each < low - _ROUNDING or each > high + _ROUNDING for each in values)
-    return (low, high) if is_within else (-math.inf, math.inf)
+def capitalised(words: str) -> str:
+    """With a capital first letter, unless that is Greek. The other letters stay as they are."""
+    return words[0].upper() + words[1:] if words[0].isascii() else words
 
 
 def setting_label(key: str, unit: str = "") -> str:
@@ -58,9 +52,7 @@ def setting_label(key: str, unit: str = "") -> str:
     if parts[:1] == ["topology"] and parts[-1] != "length":
         parts = parts[1:]
     words = " ".join(_NAMES.get(part, part.replace("_", " ")) for part in parts[-2:] or [key])
-    if words[0].isascii():
-        words = words[0].upper() + words[1:]
-    return f"{words} ({unit})" if unit else words
+    return capitalised(f"{words} ({unit})" if unit else words)
 
 
 def scale_for(unit: str, largest: float) -> Scale:

@@ -5,11 +5,19 @@ from pathlib import Path
 
 import typer
 
-from analysis.runs.reference import reference as columns
+from analysis.runs.tables import TABLES
 from scenarios.cli import app
 from scenarios.schema.reference import reference as scenario_keys
 
 FOLDER = Path(__file__).parent / "reference"
+COLUMNS_INTRODUCTION = """\
+# Table columns
+
+These are the columns of each table in a [run folder](outputs.md). Units are in the column names,
+and times are on the simulated clock. A value that does not apply is null.
+
+`make docs` generates this page from the tables' declarations.
+"""
 
 
 def commands() -> str:
@@ -21,6 +29,18 @@ def commands() -> str:
         context = command.context_class(command, info_name=name, parent=program)
         parts += [f"## `{name}`", f"```text\n{command.get_help(context)}\n```"]
     return "\n\n".join(parts) + "\n"
+
+
+def columns() -> str:
+    """Every table's columns, as Markdown."""
+    lines = [COLUMNS_INTRODUCTION]
+    for table, declared in TABLES.items():
+        lines += [f"## `{table}`", "", "| Column | Type | Meaning |", "|---|---|---|"]
+        for name, column in declared.items():
+            meaning = column.meaning.replace("|", "\\|")
+            lines.append(f"| `{name}` | {column.type} | {meaning} |")
+        lines.append("")
+    return "\n".join(lines)
 
 
 PAGES: dict[str, Callable[[], str]] = {

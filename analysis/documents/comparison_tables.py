@@ -9,7 +9,6 @@ from analysis.documents.numbers import NOTHING, interval_text
 from analysis.documents.paper_tables import paper_tables
 from analysis.documents.run_tables import BALANCED_TARGET, classes_text
 from analysis.documents.text_tables import TextTable
-from analysis.metrics import metric_label
 from analysis.runs.reader import load_run
 from analysis.studies.comparison import Comparison
 
@@ -29,8 +28,7 @@ def summary_tables(comparison: Comparison) -> Iterator[TextTable]:
 
 
 def metric_tables(comparison: Comparison) -> Iterator[TextTable]:
-    for metric, rows in comparison.table.groupby("metric", sort=False):
-        yield _metric_table(str(metric), rows, comparison)
+    return (_metric_table(label, rows, comparison) for _, label, rows in comparison.by_metric())
 
 
 def comparison_notes(comparison: Comparison) -> Iterator[str]:
@@ -52,34 +50,27 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
 
 
 def _shortfalls(comparison: Comparison) -> Iterator[TextTable]:
-    groups = comparison.table.drop_duplicates("group")
-    short = groups[groups["failed"] + groups["pending"] > 0]
-    if len(short):
+    groups, runs = comparison.table.drop_duplicates("group"), comparison.runs
+    if len(short := groups[groups["failed"] + groups["pending"] > 0]):
         yield TextTable(
-            title="Groups with missing runs",
-            header=["group", "planned", "failed", "pending"],
-            rows=short[["group", "runs", "failed", "pending"]].astype(str).to_numpy().tolist(),
-            note="Means cover the finished runs only. A failed run never reached the target.",
+            "Groups with missing runs",
+            ["group", "planned", "failed", "pending"],
+            short[["group", "runs", "failed", "pending"]].astype(str).to_numpy().tolist(),
+            "Means cover the finished runs only. A failed run never reached the target.",
         )
-    failed = comparison.runs[comparison.runs["status"] == "failed"]
-    if len(failed):
-        shown = failed[["group", "seed", "error"]].head(_MOST_FAILURES_LISTED)
-        yield TextTable(
-            title="Failed runs",
-            header=["group", "seed", "cause"],
-            rows=shown.astype(str).to_numpy().tolist(),
-            note=f"The first {len(shown)} of {len(failed):,}." if len(shown) < len(failed) else "",
-        )
+    if len(failed := runs[runs["status"] == "failed"]):
+        rows = failed[["group", "seed", "error"]].astype(str).to_numpy().tolist()
+        table = TextTable("Failed runs", ["group", "seed", "cause"], rows, records=len(rows))
+        yield table.head(_MOST_FAILURES_LISTED)
 
 
-def _metric_table(metric: str, rows: pd.DataFrame, comparison: Comparison) -> TextTable:
+def _metric_table(title: str, rows: pd.DataFrame, comparison: Comparison) -> TextTable:
     is_cost = rows["statistic"].iloc[0] == "median"
-    level = f"{comparison.confidence * 100:g}%"
     baselines = rows["baseline"].dropna().unique()
     header = ["group", "reached" if is_cost else "seeds", "median" if is_cost else "mean"]
-    note = f"Brackets hold {level} confidence intervals."
+    note = f"Brackets hold {comparison.level} intervals."
     if not (rows["low"] < rows["high"]).any():
-        note = f"The seeds are too few, or too alike, for {level} confidence intervals."
+        note = f"The seeds are too few, or too alike, for {comparison.level} intervals."
     if len(baselines):
         header += ["ratio" if is_cost else "difference", "p (Holm)"]
         against = baselines[0] if len(baselines) == 1 else "the baseline with the same settings"
@@ -105,10 +96,9 @@ def _metric_table(metric: str, rows: pd.DataFrame, comparison: Comparison) -> Te
         if not is_cost and row["n"] > 1 and math.isfinite(row["value"]) and math.isnan(row["low"]):
             value += " in every seed"
         cells.append([row["group"], count, value, change, _p_text(row["p_holm"])][: len(header)])
-    title = metric_label(metric, comparison.runs) + (
-        ", against the baseline" if len(baselines) and comparison.across else ""
-    )
-    return TextTable(title=title, header=header, rows=cells, note=note)
+    if len(baselines) and comparison.across:
+        title += ", against the baseline"
+    return TextTable(title, header, cells, note)
 
 
 def _p_text(p: float) -> str:

@@ -1,10 +1,12 @@
-"""Saving comparisons and reports. Heavy libraries load only when these functions are called."""
+"""Saving and showing results. Heavy libraries load only when these functions are called."""
 
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from analysis.folders import write_whole
+from analysis.inline import inline_html
 from analysis.plotting import plot_comparison
 from analysis.runs.reader import load_run
 from analysis.studies.comparison import Comparison, compare
@@ -53,3 +55,10 @@ def write_report(
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, page.encode())
     return path
+
+
+@inline_html.register(object)
+def _in_a_notebook(subject: Any) -> str:
+    from analysis.documents.report import fragment
+
+    return fragment(compare(subject) if isinstance(subject, Path) else subject)

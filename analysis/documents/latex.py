@@ -53,7 +53,7 @@ def _table(table: TextTable) -> str:
         r"\begin{table}",
         r"\centering\small" if table.is_grid else r"\centering\footnotesize",
         r"\setlength{\belowcaptionskip}{6pt}\setlength{\tabcolsep}{4pt}",
-        f"\\caption{{{escape(f'{table.title}. {table.note}'.strip())}}}",
+        f"\\caption{{{escape(f'{table.title}. {table.remark}'.strip())}}}",
         "\n\\par\\medskip\n".join(_tabular(table, list(columns)) for columns in parts),
         r"\end{table}",
     ]

@@ -1,19 +1,20 @@
-"""One HTML page for a run or a study, which needs no other file and no network."""
+"""HTML that needs no other file: a run's or a study's page, and what a notebook shows."""
 
 import base64
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
 
-from analysis.documents.comparison_tables import comparison_notes, metric_tables, summary_tables
-from analysis.documents.numbers import number_text
-from analysis.documents.run_tables import provenance_tables, result_tables, routes_table, run_notes
+from analysis.documents import comparison_tables, run_tables
+from analysis.documents.requirement_tables import frontier_table
+from analysis.documents.text_tables import Facts, TextTable
 from analysis.figures.gallery import drawings
 from analysis.figures.sheet import Drawing, render
 from analysis.figures.style import paper_style
 from analysis.figures.topology import topology
-from analysis.folders import Json, read_text
+from analysis.folders import read_text
+from analysis.requirements.answer import Frontier, Requirement
 from analysis.runs.reader import Run, load_run
 from analysis.studies.comparison import Comparison
 from analysis.studies.folder import STUDY_FILE
@@ -22,21 +23,21 @@ _OF_THE_NETWORK = ("topology", "link_load", "memories", "expired_pairs")
 
 
 def run_page(run: Run) -> str:
-    every = list(drawings(run))
-    results = [each for each in every if not each.dull and each.name not in _OF_THE_NETWORK]
-    return render_template(
-        "run.html.jinja",
+    every, learning = list(drawings(run)), run.summary.get("learning") or {}
+    shown = [each for each in every if not each.dull and each.name not in _OF_THE_NETWORK]
+    balanced = learning.get("target_metric") == "balanced_accuracy"
+    keys = f"test_accuracy {'test_balanced_accuracy' if balanced else ''} epsilon"
+    keys += " majority_accuracy rounds pairs simulated_time_s"
+    return _page(
+        "run",
+        run,
         name=run.name,
-        run=run,
-        stored=f"{len(run.rounds):,} rounds" if len(run.rounds) else _steps_stored(run),
-        headlines=list(_headlines(run)),
-        notes=run_notes(run),
-        results=list(result_tables(run)),
-        network=pictures(each for each in every if each.name in _OF_THE_NETWORK),
-        routes=routes_table(run),
-        lead=pictures(each for each in results if each.name == "timeline"),
-        pictures=pictures(each for each in results if each.name != "timeline"),
-        provenance=list(provenance_tables(run)),
+        headlines=Facts.of("", [learning | run.summary], keys),
+        notes=run_tables.run_notes(run),
+        results=run_tables.result_tables(run),
+        lead=[each for each in shown if each.name == "timeline"],
+        pictures=[each for each in shown if each.name != "timeline"],
+        network=[each for each in every if each.name in _OF_THE_NETWORK],
     )
 
 
@@ -44,31 +45,50 @@ def study_page(folder: Path, comparison: Comparison) -> str:
     runs = comparison.runs
     finished = runs[runs["status"] == "finished"]
     first = load_run(finished["folder"].iloc[0])
-    results, details = list(summary_tables(comparison)), list(metric_tables(comparison))
+    results = list(comparison_tables.summary_tables(comparison))
+    details = list(comparison_tables.metric_tables(comparison))
     counts = {
-        "finished runs": f"{len(finished):,} of {len(runs):,}",
-        "groups": f"{runs['group'].nunique():,}",
-        "seeds": f"{runs['seed'].nunique():,}",
+        "finished_runs": f"{len(finished):,} of {len(runs):,}",
+        "groups": runs["group"].nunique(),
+        "seeds": runs["seed"].nunique(),
     }
-    return render_template(
-        "study.html.jinja",
+    return _page(
+        "study",
+        first,
         name=folder.resolve().name,
-        run=first,
         first_group=finished["group"].iloc[0],
         missing=len(runs) - len(finished),
         study_yaml=read_text(folder / STUDY_FILE),
-        headlines=list(counts.items()),
-        notes=list(comparison_notes(comparison)),
+        headlines=Facts.of("", [counts], list(counts)),
+        notes=comparison_tables.comparison_notes(comparison),
         results=results or details,
         details=details if results else [],
-        network=pictures(topology(first)),
-        routes=routes_table(first),
-        pictures=pictures(drawings(comparison, every=False)),
-        provenance=list(provenance_tables(first)),
+        pictures=drawings(comparison, every=False),
+        network=topology(first),
     )
 
 
-def render_template(template: str, **content: object) -> str:
+def fragment(subject: Run | Comparison | Requirement | Frontier) -> str:
+    notes: Iterable[str]
+    tables: Iterable[TextTable]
+    if isinstance(subject, Run):
+        notes = run_tables.run_notes(subject) if subject.finished else ["This run is unfinished."]
+        tables = run_tables.result_tables(subject)
+    elif isinstance(subject, Comparison):
+        notes = comparison_tables.comparison_notes(subject)
+        tables = comparison_tables.comparison_tables(subject)
+    else:
+        tables = [frontier_table(subject)] if isinstance(subject, Frontier) else []
+        notes = [*([] if tables else [str(subject)]), *(f"Note: {each}" for each in subject.notes)]
+    return _render("notebook", notes=notes, tables=tables, pictures=drawings(subject, every=False))
+
+
+def _page(template: str, run: Run, **content: object) -> str:
+    routes, provenance = run_tables.routes_table(run), run_tables.provenance_tables(run)
+    return _render(template, run=run, routes=routes, provenance=provenance, **content)
+
+
+def _render(template: str, **content: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis.documents", "."),
         autoescape=True,
@@ -76,36 +96,12 @@ def render_template(template: str, **content: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    return environment.get_template(template).render(content)
-
-
-def pictures(shown: Iterable[Drawing]) -> list[Json]:
-    # Unlike SVG, a PNG does not grow with the number of clients or steps.
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.filters["png"] = _png
     with paper_style():
-        return [
-            {
-                "caption": each.caption,
-                "png": base64.b64encode(render(each.draw(), "png")).decode(),
-            }
-            for each in shown
-        ]
+        return environment.get_template(f"{template}.html.jinja").render(content)
 
 
-def _steps_stored(run: Run) -> str:
-    return f"{run.steps['time_s'].nunique():,} steps"
-
-
-def _headlines(run: Run) -> Iterator[tuple[str, str]]:
-    learning = run.summary.get("learning") or {}
-    is_balanced = learning.get("target_metric") == "balanced_accuracy"
-    values = {
-        "test accuracy": learning.get("test_accuracy"),
-        "balanced accuracy": learning.get("test_balanced_accuracy") if is_balanced else None,
-        "ε spent": learning.get("epsilon"),
-        "majority class": learning.get("majority_accuracy"),
-        "rounds": learning.get("rounds"),
-        "Bell pairs": run.summary.get("pairs"),
-        "simulated seconds": run.summary.get("simulated_time_s"),
-    }
-    return ((label, number_text(value)) for label, value in values.items() if value is not None)
+def _png(drawing: Drawing) -> bytes:
+    # Unlike SVG, a PNG does not grow with the number of clients or steps.
+    return render(drawing.draw(), "png")

@@ -7,18 +7,12 @@ from analysis.requirements.answer import Frontier, boundary_cells
 
 
 def frontier_table(frontier: Frontier) -> TextTable:
-    span, rows = frontier.first.span, []
-    for at, point in frontier.points.items():
-        where, status = frontier.along.scale.spell(at), point.status.replace("_", " ")
-        for boundary in point.search.boundaries:
-            rows.append(
-                [where, *boundary_cells(boundary, frontier.scale), status, f"{point.runs:,}"]
-            )
-        if not point.search.boundaries:
-            rows.append([where, NOTHING, NOTHING, status, f"{point.runs:,}"])
-    labels = [setting_label(frontier.along.key), setting_label(span.key)]
-    return TextTable(
-        title=f"What {frontier.first.target} requires",
-        header=[*labels, "95% interval", "result", "runs"],
-        rows=rows,
-    )
+    along, first, scale = frontier.along, frontier.first, frontier.scale
+    rows = [
+        [along.scale.spell(at), *cells, point.status.replace("_", " "), f"{point.runs:,}"]
+        for at, point in frontier.points.items()
+        for cells in [boundary_cells(each, scale) for each in point.search.boundaries]
+        or [(NOTHING, NOTHING)]
+    ]
+    header = [setting_label(along.key), setting_label(first.span.key), "95% interval", "result"]
+    return TextTable(f"What {first.target} requires", [*header, "runs"], rows)

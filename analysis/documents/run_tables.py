@@ -1,88 +1,33 @@
-"""The tables in the report of one run."""
+"""What the terminal, a report and a notebook say about one run."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
-from analysis.costs import ROUNDS_IN_A_ROW, costs_to_target
-from analysis.documents.numbers import NOTHING, number_text
-from analysis.documents.text_tables import TextTable
+from analysis.costs import COSTS, ROUNDS_IN_A_ROW, CostAxis, costs_to_target
+from analysis.documents.text_tables import Facts, TextTable
 from analysis.folders import Json
-from analysis.metrics import (
-    CLIENT_COLUMNS,
-    FLOW_COLUMNS,
-    guarantee_lines,
-    positive_class,
-    positive_text,
-)
-from analysis.runs.privacy_tables import PRIVACY_FIGURES
+from analysis.metrics import positive_class
 from analysis.runs.reader import Run
 
-_MOST_ROWS = 200
-_MOST_NODES_IN_A_PATH = 12
-_MOST_CLASSES_NAMED = 30
+CLASSICAL_LIMIT = "The classical limit: pair fidelity 1/2, teleportation fidelity 2/3."
 BALANCED_TARGET = (
     "The target is measured in balanced accuracy, since always naming the commonest class would "
     "meet it in plain accuracy."
 )
-_MODEL_COLUMNS = {
-    "test_accuracy": "accuracy",
-    "test_balanced_accuracy": "balanced accuracy",
-    "test_precision": "precision",
-    "test_recall": "recall",
-    "test_f1": "F1",
-    "test_roc_auc": "ROC-AUC",
-    "test_pr_auc": "PR-AUC",
-    "test_mcc": "MCC",
-    "fairness_gap": "fairness gap",
+_MOST_NODES_IN_A_PATH = 8
+_MOST_CLASSES_NAMED = 100
+_FURTHER_FLOW_KEYS = {
+    "Keys, states and requests": (
+        "link_pairs key_rate_hz ghz_fidelity expired_pairs requests served request_latency_s"
+    ),
+    "Errors": "pauli_x pauli_y pauli_z error_x error_z failure",
 }
-_MORE_FLOW_COLUMNS = {
-    "link_pairs": "link pairs",
-    "ghz_fidelity": "GHZ fidelity",
-    "failure": "failure",
-}
-_ERROR_COLUMNS = {
-    "name": "flow",
-    "pauli_x": "X error",
-    "pauli_y": "Y error",
-    "pauli_z": "Z error",
-    "error_x": "error rate in X",
-    "error_z": "error rate in Z",
-    "key_rate_hz": "secret bits/s",
-    "expired_pairs": "pairs lost to cutoffs",
-}
-_REQUEST_COLUMNS = {
-    "name": "flow",
-    "requests": "requests",
-    "served": "served",
-    "request_latency_s": "mean latency (s)",
-}
-_GUARANTEE_COLUMNS = {"epsilon": "ε", "privacy_unit": "unit", "noise": "noise"}
-_PRIVACY_COLUMNS = {"privacy": "kind", **PRIVACY_FIGURES}
 _MODELS = {
     "gossip": "The clients' own models",
     "local": "The clients' own models",
     "centralised": "The centralised model",
-}
-_COST_COLUMNS = {
-    "rounds": "rounds",
-    "end_s": "simulated time (s)",
-    "total_pairs": "pairs",
-    "total_link_pairs": "link pairs",
-    "total_classical_bits": "classical bits",
-}
-_UPDATE_ERROR_COLUMNS = {
-    "mean_update_error": "in all",
-    "mean_update_compression_error": "compression",
-    "mean_update_channel_error": "channel",
-}
-_TARGET_COLUMNS = {
-    "target_accuracy": "target",
-    "rounds_to_target": "rounds",
-    "time_to_target_s": "simulated time (s)",
-    "pairs_to_target": "pairs",
-    "link_pairs_to_target": "link pairs",
-    "bits_to_target": "classical bits",
 }
 
 
@@ -93,99 +38,130 @@ def run_notes(run: Run) -> list[str]:
 
 
 def classes_text(learning: Json) -> str:
-    """The classes of a summary's `learning`, with the counts that format 1 does not have."""
+    """The classes of a plan's or a summary's `learning`. Format 1 does not have their counts."""
     counts = learning.get("class_counts") or dict.fromkeys(learning.get("classes", []))
-    names = [name if count is None else f"{name} ({count:,})" for name, count in counts.items()]
-    if len(names) > _MOST_CLASSES_NAMED:
-        names[_MOST_CLASSES_NAMED:] = [f"and {len(names) - _MOST_CLASSES_NAMED:,} more"]
+    # Quotes show a stray space or full stop that has made a class of its own.
+    names = [f"'{name}'{'' if n is None else f' ({n:,})'}" for name, n in counts.items()]
+    if more := len(names[_MOST_CLASSES_NAMED:]):
+        names[_MOST_CLASSES_NAMED:] = [f"and {more:,} more"]
     heading = "Classes, with their samples" if "class_counts" in learning else "Classes"
-    positive = positive_text(positive_class(learning))
-    return f"{heading}: {', '.join(names)}.{positive}" if names else ""
+    text = f"{heading}: {', '.join(names)}. {positive_text(positive_class(learning))}"
+    return text.strip() if names else ""
 
 
-def result_tables(run: Run) -> Iterator[TextTable]:
-    learning = run.summary.get("learning") or {}
-    if len(run.rounds):
-        last = {str(key): value for key, value in run.rounds.tail(1).to_dict("records")[0].items()}
-        model = _MODELS.get(learning.get("mode", ""), "The global model")
-        note = "Scored on test samples."
-        if (left_out := last.get("fairness_clients_left_out") or 0) > 0:
-            note += f" Fairness leaves out clients with too few of them: {left_out:,.0f}."
-        yield _records(f"{model} after round {last['round']}", _MODEL_COLUMNS, [last], note)
-    if learning:
-        yield _target_table(run)
-        yield _records("The whole training", _COST_COLUMNS, [learning])
-        if learning.get("mean_update_error"):
-            note = "As a multiple of the update's length, over all rounds."
-            yield _records("The error in an update", _UPDATE_ERROR_COLUMNS, [learning], note)
-        if learning.get("privacy"):
-            yield _records("Private aggregation", _PRIVACY_COLUMNS, [learning])
-        if lines := guarantee_lines(learning):
-            yield _records("Differential privacy", _GUARANTEE_COLUMNS, [learning], " ".join(lines))
-        yield _records("Clients", CLIENT_COLUMNS, learning.get("clients", []))
+def positive_text(positive: str | None) -> str:
+    return f"Precision, recall, F1 and PR-AUC are those of '{positive}'." if positive else ""
+
+
+def result_tables(run: Run, *, brief: bool = False) -> Iterator[TextTable]:
+    """An unfinished run has only the scores of its last round. A terminal gets them `brief`."""
     if flows := run.summary.get("flows"):
-        yield _records("Flows", FLOW_COLUMNS | _MORE_FLOW_COLUMNS, flows)
-        if paired := [flow for flow in flows if flow.get("error_x") is not None]:
-            yield _records("Errors and key", _ERROR_COLUMNS, paired)
-        if asked := [flow for flow in flows if flow.get("requests") is not None]:
-            yield _records("Requests", _REQUEST_COLUMNS, asked)
+        keys = "from to pairs rate_hz pair_fidelity teleport_fidelity latency_s"
+        short = {"pairs": "pairs", "rate_hz": "pairs/s", "latency_s": "mean wait (s)"}
+        yield TextTable.of("Flows", flows, keys, **short)
+        for title, keys in list(_FURTHER_FLOW_KEYS.items())[: 1 if brief else None]:
+            if (table := TextTable.of(title, flows, f"name {keys}", name="flow")).header[1:]:
+                yield table
+    if learning := run.summary.get("learning"):
+        keys = f"name samples participation mean_weight {'' if brief else 'pairs'} pair_fidelity"
+        keys += " latency_p50_s test_accuracy personal_test_accuracy"
+        clients = TextTable.of("Clients", learning.get("clients", []), keys, name="client")
+        facts = [_scores(learning), _target(run), *_further_facts(learning)]
+        totals = _costs("The whole training", {cost: learning.get(cost.column) for cost in COSTS})
+        yield from [clients, *facts] if brief else [*facts, totals, clients]
+    elif not run.finished and len(run.rounds):
+        yield _scores({"rounds": len(run.rounds), **run.rounds.iloc[-1]})
 
 
-def _target_table(run: Run) -> TextTable:
-    costs = costs_to_target(run)
-    is_balanced = costs["target_metric"] == "balanced_accuracy"
-    title = f"Cost to the target {costs['target_metric'].replace('_', ' ')}"
-    record = {key: "never" if value == math.inf else value for key, value in costs.items()}
-    note = (
-        f"A target is reached at the first of {ROUNDS_IN_A_ROW} rounds in a row that meet it, "
-        f"or of all that remain. {BALANCED_TARGET if is_balanced else ''}"
+def _scores(learning: Json) -> Facts:
+    model = _MODELS.get(learning.get("mode", ""), "The global model")
+    title = f"{model} after round {learning['rounds']}, on test samples"
+    scores = {key.removeprefix("test_"): value for key, value in learning.items()}
+    keys = "accuracy majority_accuracy balanced_accuracy precision recall f1 roc_auc pr_auc mcc"
+    note = ""
+    if (count := learning.get("fairness_clients_left_out") or 0) > 0:
+        note = f"Fairness leaves out clients with too few test samples: {count:,.0f}."
+    return Facts.of(title, [scores], f"{keys} fairness_gap fairness_p90_p10", note)
+
+
+def _target(run: Run) -> Facts:
+    costs, in_a_row = costs_to_target(run), f"{ROUNDS_IN_A_ROW} rounds in a row"
+    target = f"{costs['target_metric'].replace('_', ' ')} {costs['target_accuracy']:g}"
+    note = BALANCED_TARGET if costs["target_metric"] == "balanced_accuracy" else ""
+    if costs["rounds_to_target"] == math.inf:
+        return Facts(f"Never stayed at {target} for {in_a_row}", [], [], note)
+    return _costs(
+        f"Reached {target} in round {costs['rounds_to_target']}",
+        {cost: costs[cost.to_target] for cost in COSTS},
+        f"That is the first of {in_a_row} that meet it, or of all that remain. {note}".strip(),
     )
-    return _records(title, _TARGET_COLUMNS, [record], note.strip())
+
+
+def _costs(title: str, paid: Mapping[CostAxis, object], note: str = "") -> Facts:
+    record = {cost.heading: value for cost, value in paid.items() if cost.name != "round"}
+    return Facts.of(title, [record], list(record), note)
+
+
+def _further_facts(learning: Json) -> Iterator[Facts]:
+    if learning.get("personal_test_accuracy") is not None:
+        keys = "personal_test_accuracy personal_fairness_gap"
+        yield Facts.of("Personal models", [learning], keys)
+    if learning.get("mean_update_error"):
+        parts = {
+            "in all": learning["mean_update_error"],
+            "from compression": learning.get("mean_update_compression_error"),
+            "from the channel": learning.get("mean_update_channel_error"),
+        }
+        yield Facts.of(
+            "A decoded update's error, as a multiple of its length", [parts], list(parts)
+        )
+    yield from privacy_facts("Private sums", learning)
+
+
+def privacy_facts(title: str, learning: Mapping[str, Any]) -> Iterator[Facts]:
+    """What a plan or a summary says of private sums, under `title`, and of differential privacy."""
+    keys = (
+        "privacy colluders security key_failure_probability most_weight_moved mask_edges key_bits "
+        "key_bits_made key_pairs key_wait_s ghz_states ghz_tests failed_tests miss_chance clusters "
+        "rounds_skipped"
+    )
+    if (sums := Facts.of(title, [learning], keys, privacy="kind")).header:
+        yield sums
+    if "epsilon" in learning:
+        note = (
+            f"Each {learning['privacy_unit']} has differential privacy at ε = "
+            f"{learning['epsilon']:.4g} and δ = {learning['delta']:g}, against "
+            f"{learning['adversary']}. "
+            f"Outside that guarantee: {'; '.join(learning['outside_guarantee'])}."
+        )
+        yield Facts.of("Differential privacy", [learning], "noise noise_multiplier", note)
 
 
 def routes_table(run: Run) -> TextTable:
     lengths = {frozenset(link["between"]): link["length_m"] for link in run.network["links"]}
     routes = [
         {
-            "name": route["name"],
+            "route": route["name"],
             "hops": len(route["path"]) - 1,
-            "km": sum(lengths[frozenset(hop)] or 0 for hop in pairwise(route["path"])) / 1e3,
-            "path": _path_text(route["path"]),
+            "length_km": sum(lengths[frozenset(hop)] or 0 for hop in pairwise(route["path"])) / 1e3,
+            "path": path_text(route["path"]),
         }
         for route in run.network["routes"]
     ]
-    columns = {"name": "route", "hops": "hops", "km": "length (km)", "path": "path"}
-    return _records("Routes", columns, routes)
+    return TextTable.of("Routes", routes, "route hops length_km path")
+
+
+def path_text(path: Sequence[str]) -> str:
+    if len(path) > _MOST_NODES_IN_A_PATH:
+        path = [*path[:3], f"({len(path) - 6} more)", *path[-3:]]
+    return " → ".join(path)
 
 
 def provenance_tables(run: Run) -> Iterator[TextTable]:
-    parts = {
-        "custom": ("Python objects that replaced parts of the scenario", ["part", "object"]),
-        "inputs": ("Input files", ["key", "SHA-256"]),
-        "versions": ("Versions", ["package", "version"]),
-    }
-    for key, (title, header) in parts.items():
+    for key, title, header in (
+        ("custom", "Python objects that replaced parts of the scenario", ["part", "object"]),
+        ("inputs", "Input files", ["key", "SHA-256"]),
+        ("versions", "Versions", ["package", "version"]),
+    ):
         if run.manifest[key]:
-            yield TextTable(title=title, header=header, rows=list(run.manifest[key].items()))
-
-
-def _path_text(path: Sequence[str]) -> str:
-    shown = path if len(path) <= _MOST_NODES_IN_A_PATH else [*path[:3], "…", *path[-3:]]
-    return " → ".join(shown)
-
-
-def _records(
-    title: str, columns: Mapping[str, str], records: Sequence[Json], note: str = ""
-) -> TextTable:
-    """A table of some keys of each record. A column without any value is left out."""
-    columns = {
-        key: heading
-        for key, heading in columns.items()
-        if not records or any(number_text(each.get(key)) != NOTHING for each in records)
-    }
-    return TextTable(
-        title=title,
-        header=list(columns.values()),
-        rows=[[number_text(each.get(key)) for key in columns] for each in records[:_MOST_ROWS]],
-        note=f"The first {_MOST_ROWS} of {len(records):,}." if len(records) > _MOST_ROWS else note,
-    )
+            yield TextTable(title, header, list(run.manifest[key].items()))

@@ -12,6 +12,7 @@ from analysis.figures.sheet import Drawing, Sheet
 from analysis.figures.style import MOST_LINES, VERMILION, characters_in, ink, line_look, wrapped
 from analysis.figures.ticks import count_ticks, is_constant, known, log_if_wide
 from analysis.folders import Json
+from analysis.quantities import capitalised
 from analysis.runs.reader import Run, load_run
 from analysis.studies.comparison import Comparison
 from analysis.studies.curves import mean_curve
@@ -85,7 +86,7 @@ def study_curves(comparison: Comparison) -> Iterator[Drawing]:
 
     def paint(cost: CostAxis, sheet: Sheet) -> None:
         panels = dict(zip(places.unique(), _grid(sheet, places.nunique()), strict=True))
-        label_edges(list(panels.values()), cost.label, label)
+        label_edges(list(panels.values()), capitalised(cost.heading), label)
         # Many bands are fainter, so that the lines still show where all overlap.
         alpha, ends = min(0.18, 0.55 / lines.nunique()), []
         for index, line in enumerate(lines.unique()):
@@ -187,4 +188,4 @@ def _cost_axis(panel: Panel, cost: CostAxis, totals: ArrayLike) -> None:
         panel.set(xlim=(0, spent.max() * 1.03 or 1))
         if cost.name != "time":
             count_ticks(panel.x)
-    panel.set(xlabel=cost.label, ylim=np.clip(panel.axes.get_ylim(), -0.01, 1.01))
+    panel.set(xlabel=capitalised(cost.heading), ylim=np.clip(panel.axes.get_ylim(), -0.01, 1.01))

@@ -14,7 +14,7 @@ from analysis.figures.panel import Panel
 from analysis.figures.sheet import Drawing, Sheet
 from analysis.figures.style import GREEN, ORANGE, VERMILION, ink, short, wrapped
 from analysis.figures.ticks import count_ticks, log_if_wide, log_scale
-from analysis.quantities import setting_label
+from analysis.quantities import capitalised, setting_label
 from analysis.requirements.answer import Frontier, Requirement, boundary_words
 from analysis.requirements.question import Span, Target
 
@@ -60,7 +60,7 @@ def _draw_search(panel: Panel, answer: Requirement, trials: pd.DataFrame, width:
         title = boundary_words(answer.search.boundaries[0], answer.scale)
     if len(title) > 0.8 * width:
         title = title.replace(" (", "\n(")
-    panel.set(title=title[0].upper() + title[1:], ylabel=wrapped(answer.label, 32, 3))
+    panel.set(title=capitalised(title), ylabel=wrapped(answer.label, 32, 3))
 
 
 def _draw_runs(panel: Panel, answer: Requirement, trials: pd.DataFrame) -> None:

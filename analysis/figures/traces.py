@@ -11,7 +11,8 @@ from analysis.figures.panel import Panel, label_edges
 from analysis.figures.sheet import Drawing, Sheet
 from analysis.figures.style import COLOURS, line_look
 from analysis.figures.ticks import is_constant, known, log_if_wide
-from analysis.metrics import metric_label
+from analysis.metrics import heading
+from analysis.quantities import capitalised
 from analysis.runs.outages import events_of, outages
 from analysis.runs.reader import Run
 
@@ -37,7 +38,7 @@ _MOST_LATENCY_POINTS = 500
 def upload_traces(run: Run) -> Iterator[Drawing]:
     for name, (column, caption) in _OF_UPLOADS.items():
         if run.clients[column].notna().any():
-            label = "Upload latency (s)" if column == "latency_s" else metric_label(column)
+            label = "upload latency (s)" if column == "latency_s" else heading(column)
             yield _trace(run, run.clients, name, column, label, caption)
 
 
@@ -45,7 +46,7 @@ def flow_traces(run: Run) -> Iterator[Drawing]:
     steps, states = run.steps, _flows_with(run, "ghz_fidelity")
     plural = "states" if len(states) == len(steps) else "pairs or states"
     for name, (column, caption) in _OF_FLOWS.items() if len(steps) else ():
-        texts = [metric_label(column), caption]
+        texts = [heading(column), caption]
         if len(states) and column != "pair_fidelity":
             texts = [
                 each.replace("pairs", plural).replace("a pair", "a delivery") for each in texts
@@ -141,7 +142,7 @@ def overlaid_flow_traces(runs: Mapping[str, Run]) -> Iterator[Drawing]:
                 _draw_steps(panel, name, lines[-1].index, lines[-1], index)
         values = pd.concat(lines)
         panel.time_axis(values.index.max())
-        _value_axis(panel, column, metric_label(column), values)
+        _value_axis(panel, column, heading(column), values)
 
     if any(len(run.steps) for run in runs.values()):
         for name, (column, caption) in _OF_FLOWS.items():
@@ -204,7 +205,7 @@ def _draw_steps(panel: Panel, name: str, ends: ArrayLike, values: ArrayLike, ind
 
 def _value_axis(panel: Panel, column: str, label: str, values: ArrayLike) -> None:
     """Pair fidelity gets teleportation fidelity as a second axis."""
-    panel.set(ylabel=label)
+    panel.set(ylabel=capitalised(label))
     if column == "pair_fidelity":
         panel.classical_limit(column, values, words="pairs 1/2, teleportation 2/3")
         if not known(values).size:
@@ -214,4 +215,4 @@ def _value_axis(panel: Panel, column: str, label: str, values: ArrayLike) -> Non
     elif column == "ghz_fidelity":
         panel.classical_limit(column, values)
     else:
-        panel.amount_axis(label, values)
+        panel.amount_axis(capitalised(label), values)

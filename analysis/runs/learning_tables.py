@@ -1,7 +1,6 @@
 """The tables that record the training: each column's name, type and meaning."""
 
 from analysis.runs.column import Column
-from analysis.runs.privacy_tables import KEYS, PRIVATE_CLIENT_COLUMNS, PRIVATE_ROUND_COLUMNS
 
 _ROUND = Column("int", "The round, from 1.")
 _CLIENT = Column("text", "The client's node.")
@@ -80,7 +79,11 @@ ROUNDS = {
     "disagreement": Column(
         "float", "Under gossip, the root mean square distance of the models from their mean."
     ),
-    **PRIVATE_ROUND_COLUMNS,
+    "colluders": Column("int", "With privacy, how many clients' collusion the sum tolerated."),
+    "weight_moved": Column("float", "With privacy, how much of the aggregator's weight was moved."),
+    "sum_error": Column("float", "With privacy, the distance from the exact weighted sum."),
+    "key_wait_s": Column("float", "With masks, how long the round waited for key."),
+    "total_key_bits": Column("int", "With masks, the key bits used so far."),
 }
 
 CLIENTS = {
@@ -114,7 +117,7 @@ CLIENTS = {
     ),
     **_TEST_METRICS,
     **_personal("test"),
-    **PRIVATE_CLIENT_COLUMNS,
+    "key_wait_s": Column("float", "With masks, how long it waited for key before its upload."),
 }
 
 EXCHANGES = {
@@ -179,6 +182,18 @@ DIAGNOSTICS = {
     "name": Column("text", "The name under which the aggregator reported an array."),
     "index": Column("int", "The place in that array, from 0."),
     "value": Column("float", "The entry there."),
+}
+
+KEYS = {
+    "time_s": Column("float", "When the store changed."),
+    "from": Column("text", "One of the two clients that share the store."),
+    "to": Column("text", "The other."),
+    "event": Column("text", "made or discarded for a block, and used for a round's masks."),
+    "bits": Column("int", "Secret bits used, or gained by both ends after authentication."),
+    "stored_bits": Column("int", "Those in the store afterwards."),
+    "pairs": Column("int", "For a block, the pairs that it took."),
+    "error_x": Column("float", "For a block, the error rate of its test bits."),
+    "error_z": Column("float", "For a block, the error rate of its key bits."),
 }
 
 LEARNING_TABLES = {

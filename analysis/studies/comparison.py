@@ -1,6 +1,5 @@
 """Comparing groups of runs with each other, without dropping the runs that did badly."""
 
-import difflib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -9,8 +8,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from analysis.costs import COSTS_TO_TARGET
 from analysis.folders import Json, RunFolderError
 from analysis.inline import inline_html
-from analysis.metrics import metric_label
-from analysis.quantities import metric_range
+from analysis.metrics import metric_choices, metric_label, metric_range
 from analysis.studies.frame import (
     Folders,
     factors,
@@ -28,19 +26,9 @@ if TYPE_CHECKING:
 
 Spread = Literal["deviation", "interval"]
 
-_LEARNING_METRICS = (
-    "test_accuracy",
-    "fairness_gap",
-    "pairs_to_target",
-    "link_pairs_to_target",
-    "time_to_target_s",
-)
-_TRAFFIC_METRICS = (
-    "rate_hz",
-    "pair_fidelity",
-    "ghz_fidelity",
-    "latency_s",
-    "key_rate_hz",
+_USUAL_METRICS = (
+    *("test_accuracy", "fairness_gap", "pairs_to_target", "link_pairs_to_target"),
+    *("time_to_target_s", "rate_hz", "pair_fidelity", "ghz_fidelity", "latency_s", "key_rate_hz"),
     "request_latency_s",
 )
 
@@ -188,13 +176,9 @@ def _chosen_metrics(runs: "pd.DataFrame", wanted: Sequence[str]) -> list[str]:
     known = [name for name in numeric if name not in ("seed", "format_version") and "." not in name]
     for metric in wanted:
         if metric not in known:
-            close = difflib.get_close_matches(metric, known, n=1)
-            hint = f"did you mean {close[0]}? " if close else ""
-            raise ComparisonError(
-                f"these runs have no metric {metric!r}; {hint}they have {', '.join(known)}"
-            )
-    usual = [name for name in (*_LEARNING_METRICS, *_TRAFFIC_METRICS) if name in known]
-    usual = [name for name in usual if runs[name].notna().any()]
+            choices = metric_choices(metric, known)
+            raise ComparisonError(f"these runs have no metric {metric!r}; {choices}")
+    usual = [name for name in _USUAL_METRICS if name in known and runs[name].notna().any()]
     if not wanted and "pairs_to_target" in usual and not runs["pairs"].any():
         usual = [name for name in usual if not name.endswith("pairs_to_target")]
     if "target_metric" in runs and runs["target_metric"].eq("balanced_accuracy").any():
@@ -208,12 +192,12 @@ def _present(settings: Json) -> Json:
 
 def _baselines(settings: Mapping[str, Json], wanted: str | None) -> dict[str, str]:
     """The baseline of each group that has one other than itself."""
-    first_name, first = next(iter(settings.items()))
-    if wanted is None and "variant" in first:
+    fixed = next(iter(settings.values()))
+    if wanted is not None:
+        fixed = _named(settings, wanted)
+    elif "variant" in fixed:
         # Only a variant with no settings of its own can be every other's baseline.
         fixed = {"variant": min(settings.values(), key=len)["variant"]}
-    else:
-        fixed = settings.get(first_name if wanted is None else wanted) or _named(settings, wanted)
     by_values = {frozenset(values.items()): name for name, values in settings.items()}
     keys_of = {values.get("variant"): values.keys() for values in settings.values()}
     found = {}
@@ -224,19 +208,16 @@ def _baselines(settings: Mapping[str, Json], wanted: str | None) -> dict[str, st
     return {name: other for name, other in found.items() if other not in (None, name)}
 
 
-def _named(settings: Mapping[str, Json], wanted: str | None) -> Json:
-    """The values that a part of a group's name stands for."""
-    if wanted is None or wanted in settings:
-        return {}
+def _named(settings: Mapping[str, Json], wanted: str) -> Json:
+    """The values that a group's name, or a part of one, stands for."""
+    if wanted in settings:
+        return settings[wanted]
     spellings: dict[str, Json] = {}
     for values in settings.values():
         for key, name in short_keys(list(values)).items():
             text = setting_text(values[key])
-            for spelling in (
-                f"{key}={text}",
-                f"{name}={text}",
-                *([text] if key == "variant" else []),
-            ):
+            alone = [text] if key == "variant" else []
+            for spelling in (f"{key}={text}", f"{name}={text}", *alone):
                 spellings[spelling] = {key: values[key]}
     parts = [wanted] if wanted in spellings else [part.strip() for part in wanted.split(",")]
     if not all(part in spellings for part in parts):

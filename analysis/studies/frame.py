@@ -118,21 +118,16 @@ def setting_text(value: object) -> str:
 
 def short_keys(keys: Sequence[str]) -> dict[str, str]:
     """The shortest ending of each dotted key that says what it is and that no other key shares."""
-    names = {}
-    for key in keys:
+
+    def endings(key: str) -> Iterator[str]:
         parts = key.split(".")
-        endings = (".".join(parts[start:]) for start in reversed(range(len(parts))))
-        names[key] = next(
-            (
-                ending
-                for ending in endings
-                if ending != "kind"
-                and not ending.isdigit()
-                and sum(f".{other}".endswith(f".{ending}") for other in keys) == 1
-            ),
-            key,
-        )
-    return names
+        for start in reversed(range(len(parts))):
+            ending = ".".join(parts[start:])
+            sharing = sum(f".{other}".endswith(f".{ending}") for other in keys)
+            if sharing == 1 and ending != "kind" and not ending.isdigit():
+                yield ending
+
+    return {key: next(endings(key), key) for key in keys}
 
 
 def group_name(values: Mapping[str, object]) -> str:

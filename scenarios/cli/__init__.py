@@ -1,4 +1,4 @@
-"""The `qfedsim` command. Each subcommand has a module, which imports heavy libraries late."""
+"""The `qfedsim` command. Its modules import heavy libraries late, so that help comes at once."""
 
 import gc
 import io
@@ -11,20 +11,12 @@ import typer
 from typer.core import TyperCommand
 
 from analysis import RunFolderError
-from scenarios.cli.check import check
-from scenarios.cli.common import messages
-from scenarios.cli.compare import compare
-from scenarios.cli.evaluate import evaluate
-from scenarios.cli.examples import examples
-from scenarios.cli.export import export
-from scenarios.cli.plot import plot
-from scenarios.cli.predict import predict
-from scenarios.cli.report import report
-from scenarios.cli.require import require
+from scenarios.cli.check import check, examples, schema
+from scenarios.cli.models import evaluate, export, predict
+from scenarios.cli.results import compare, plot, report
 from scenarios.cli.run import run
-from scenarios.cli.schema import schema
-from scenarios.cli.sweep import sweep
-from scenarios.cli.validate import validate
+from scenarios.cli.studies import require, sweep, validate
+from scenarios.cli.terminal import messages
 from scenarios.collector import begin_loading
 from scenarios.errors import InputError, on_command_line
 

@@ -1,40 +1,21 @@
-"""`qfedsim check`."""
+"""The commands that look at scenarios and run nothing: `check`, `examples` and `schema`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
-from scenarios.cli.common import (
-    MOST_ROWS_SHOWN,
-    JsonOption,
-    ScenarioArgument,
-    SeedOption,
-    SetOption,
-    load_scenario,
-    messages,
-    output,
-    print_json,
-)
-from scenarios.cli.wording import (
-    CLASSICAL_LIMIT,
-    classes_line,
-    filled,
-    inputs_line,
-    print_filled_columns,
-    privacy_lines,
-)
+from typer import Argument
+
+import scenarios
+from analysis.documents.numbers import number_text
+from analysis.documents.run_tables import CLASSICAL_LIMIT, classes_text, path_text, privacy_facts
+from analysis.documents.text_tables import TextTable
+from scenarios.cli.options import JsonOption, ScenarioArgument, SeedOption, SetOption, overrides
+from scenarios.cli.terminal import MOST_SHOWN, messages, print_json, print_notes, show
+from scenarios.errors import InputError
 
 if TYPE_CHECKING:
     from scenarios.checking import Report
 
-_COLUMNS = {
-    "name": "for",
-    "path": "path",
-    "length_km": "km",
-    "lanes": "lanes",
-    "rate_hz": "pairs/s",
-    "pair_fidelity": "pair fidelity",
-    "ghz_fidelity": "GHZ fidelity",
-}
 _WHO_TRAINS = {
     "federated": "{clients} clients train {parameters} parameters for {rounds} rounds.",
     "gossip": "{clients} clients train {parameters} parameters and gossip for {rounds} rounds.",
@@ -50,60 +31,61 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Validate a scenario, and show its routes and expected cost. Runs nothing."""
-    from scenarios import checking
-
-    report = checking.check(load_scenario(source, seed, settings))
-    for note in report["notes"]:
-        messages.print(f"note: {note}")
+    report = scenarios.check(scenarios.load(source, seed=seed, overrides=overrides(settings)))
+    print_notes(report["notes"])
     failing = [route for route in report["routes"] if route["failure"]]
-    for route in failing[:MOST_ROWS_SHOWN]:
+    for route in failing[:MOST_SHOWN]:
         messages.print(f"warning: {route['name']} will get no pairs: {route['failure']}")
-    if len(failing) > MOST_ROWS_SHOWN:
+    if len(failing) > MOST_SHOWN:
         messages.print(f"warning: {len(failing):,} routes in all will get none; --json lists them")
     if as_json:
         print_json(report)
     else:
-        _print_report(report)
+        show(*_plan(report))
 
 
-def _print_report(report: "Report") -> None:
-    from netsim.topology.graph import some_of
+def _plan(report: "Report") -> Iterator[str | TextTable]:
     from scenarios.resources import Resources
 
-    output.print(_verdict(report), filled("Nodes: {nodes}. Links: {links}.", report["topology"]))
-    routes = [route for route in report["routes"] if not route["failure"]]
+    yield _verdict(report) + _filled(" Nodes: {nodes}. Links: {links}.", report["topology"])
+    routes = [
+        {**route, "path": path_text(route["path"]), "km": route["length_m"] / 1000}
+        for route in report["routes"]
+        if not route["failure"]
+    ]
     if routes:
-        records = [
-            {**route, "path": _abridged(route["path"]), "length_km": route["length_m"] / 1000}
-            for route in routes
-        ]
         how = "with steady flows together" if report["flows_share"] else "each alone"
-        print_filled_columns(f"Routes, {how} and on nominal hardware", _COLUMNS, records)
+        keys = "name path km lanes rate_hz pair_fidelity ghz_fidelity"
+        headings = {"name": "for", "km": "km", "rate_hz": "pairs/s"}
+        yield TextTable.of(f"Routes, {how} and on nominal hardware", routes, keys, **headings)
         if any(route["ghz_fidelity"] is not None for route in routes):
-            output.print("A GHZ flow's rate counts states, and its path is its first member's.")
-        output.print(CLASSICAL_LIMIT)
+            yield "A GHZ flow's rate counts states, and its path is its first member's."
+        yield CLASSICAL_LIMIT
     if learning := report.get("learning"):
-        output.print(classes_line(learning["class_counts"], learning["positive_class"]))
-        output.print(inputs_line(learning["model_inputs"]))
-        output.print(filled(_WHO_TRAINS[learning["mode"]], learning))
-        if regions := learning.get("regions"):
-            output.print(f"Regional rounds in each round: {learning['regional_rounds']}. Regions:")
-            for node, members in list(regions.items())[:MOST_ROWS_SHOWN]:
-                output.print(f"  {node} aggregates {some_of(members, 8)}")
-        costs = "{pairs} pairs from {link_pairs} link pairs, {classical_bits} classical bits and"
-        output.print(
-            filled(f"Expect about {costs} {{simulated_time_s}} simulated seconds.", learning)
-        )
-        for line in privacy_lines("Private sums, as expected.", learning):
-            output.print(line)
+        yield from _training(learning)
     if pairs := sum(route.get("pairs", 0) for route in routes):
         made = round(sum(route.get("pairs", 0) * route["link_pairs_per_pair"] for route in routes))
-        output.print(
+        yield (
             f"Expect about {pairs:,} pairs in flows, from {made:,} link pairs, apart from queues, "
             f"{'' if report['flows_share'] else 'shared links, '}outages and drift."
         )
-    resources = Resources(cpu_s=report["cpu_s"], disk_bytes=report["disk_bytes"])
-    output.print(f"A run takes {resources}.")
+    yield f"A run takes {Resources(cpu_s=report['cpu_s'], disk_bytes=report['disk_bytes'])}."
+
+
+def _training(learning: Mapping[str, Any]) -> Iterator[str | TextTable]:
+    from netsim.topology.graph import some_of
+
+    yield classes_text(learning)
+    inputs = [f"{place}: '{name}'" for place, name in enumerate(learning["model_inputs"])]
+    yield f"The model's inputs, in order: {some_of(inputs, MOST_SHOWN)}."
+    yield _filled(_WHO_TRAINS[learning["mode"]], learning)
+    if regions := learning.get("regions"):
+        yield f"Regional rounds in each round: {learning['regional_rounds']}. Regions:"
+        for node, members in list(regions.items())[:MOST_SHOWN]:
+            yield f"  {node} aggregates {some_of(members, 8)}"
+    costs = "{pairs} pairs from {link_pairs} link pairs, {classical_bits} classical bits and"
+    yield _filled(f"Expect about {costs} {{simulated_time_s}} simulated seconds.", learning)
+    yield from privacy_facts("Private sums, as expected", learning)
 
 
 def _verdict(report: "Report") -> str:
@@ -116,7 +98,28 @@ def _verdict(report: "Report") -> str:
     return f"No pairs come on {barren:,} of the {len(routes):,} routes."
 
 
-def _abridged(path: Sequence[str]) -> str:
-    return " > ".join(
-        path if len(path) <= 8 else [*path[:3], f"({len(path) - 6} more)", *path[-3:]]
-    )
+def _filled(template: str, values: Mapping[str, object]) -> str:
+    return template.format_map({key: number_text(value) for key, value in values.items()})
+
+
+def examples(
+    name: Annotated[str | None, Argument(help="Print this one, to start from.")] = None,
+) -> None:
+    """List the shipped scenarios and studies, or print one."""
+    from scenarios import loading
+
+    texts = {name: path.read_text(encoding="utf-8") for name, path in loading.examples().items()}
+    if name is None:
+        rows = [(name, text.splitlines()[0].removeprefix("# ")) for name, text in texts.items()]
+        show(TextTable("", ["name", "what it shows"], rows))
+    elif text := texts.get(name.removesuffix(".yaml")):
+        print(text, end="")
+    else:
+        raise InputError(f"no example is named '{name}'. The names are: {', '.join(texts)}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of scenario files, for completion in editors."""
+    from scenarios.schema.json_schema import json_schema
+
+    print_json(json_schema())

@@ -1,6 +1,5 @@
 """A search's oracle: runs on the sweep's workers, and the metric that each gives."""
 
-import difflib
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from analysis import PlannedRun, Run, load_run
 from analysis.folders import Json
-from analysis.metrics import metric_label
+from analysis.metrics import metric_choices, metric_label
 from analysis.requirements.question import Span
 from analysis.studies.folder import failure_file, run_folder
 from analysis.studies.frame import run_results
@@ -118,11 +117,8 @@ class Measurer:
         }
         for metric in self._metrics:
             if metric not in values and not _is_null_in(run, metric):
-                close = difflib.get_close_matches(metric, values, n=1)
-                raise InputError(
-                    f"{option('target')}: this scenario has no metric {metric!r}; "
-                    f"{f'did you mean {close[0]}? ' if close else ''}it has {', '.join(values)}"
-                )
+                choices = f"{metric!r}; {metric_choices(metric, values)}"
+                raise InputError(f"{option('target')}: this scenario has no metric {choices}")
         wanted = {metric: values[metric] for metric in self._metrics if metric in values}
         return _Reading(name, wanted, run.summary["notes"])
 

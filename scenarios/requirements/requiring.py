@@ -138,12 +138,8 @@ def _check_options(keys: int, targets: int, runs: int, precision: float, points:
 def _limits_of_ranges(base: Scenario, spans: Sequence[Span], points: int) -> Iterator[str]:
     keys = [span.key for span in spans]
     if any(key.endswith("memories") for key in keys):
-        users = (
-            {f"traffic.flows.{at}": flow for at, flow in enumerate(base.traffic.flows)}
-            if base.traffic
-            else {}
-        )
-        limits = {f"{place}.lanes": user.lanes for place, user in users.items()}
+        flows = enumerate(base.traffic.flows if base.traffic else ())
+        limits = {f"traffic.flows.{at}.lanes": flow.lanes for at, flow in flows}
         limits["learning.lanes"] = base.learning.lanes if base.learning else None
         if capped := [key for key, lanes in limits.items() if lanes and key not in keys]:
             yield (

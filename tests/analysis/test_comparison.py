@@ -292,5 +292,5 @@ def test_a_comparison_lists_the_classes_and_says_how_the_target_is_measured(tmp_
     skewed = {"class_counts": {"fine": 95, "fraud": 5}, "majority_accuracy": 0.95}
     folder = scored_run(tmp_path, 0, 1, balanced_accuracy_by_round=[0.5], **skewed)
     classes, target = comparison_notes(compare(folder))
-    assert "fine (95), fraud (5)" in classes
+    assert "'fine' (95), 'fraud' (5)" in classes
     assert "measured in balanced accuracy" in target

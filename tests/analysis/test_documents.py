@@ -143,7 +143,7 @@ def test_the_report_lists_the_classes_and_says_how_the_target_is_measured(tmp_pa
     counts = {"fine": 1900, "fraud": 100}
     training_run(tmp_path, majority_accuracy=0.95, class_counts=counts)
     page = analysis.write_report(tmp_path).read_text(encoding="utf-8")
-    assert "fine (1,900), fraud (100)" in page
+    assert "'fine' (1,900), 'fraud' (100)" in html.unescape(page)
     assert "The target is measured in balanced accuracy" in page
     # Accuracy ends at 0.95, and balanced accuracy at 0.85.
-    assert "<td>0.9</td><td>never</td>" in page
+    assert "Never stayed at balanced accuracy 0.9" in page

@@ -7,7 +7,8 @@ import pytest
 
 import analysis
 from analysis.documents.latex import escape
-from scenarios.cli import common, main
+from analysis.documents.text_tables import TextTable
+from scenarios.cli import main, terminal
 from tests.analysis.samples import arguments, learning_summary, study, summary_run
 
 T2 = 4.302652729911275
@@ -18,7 +19,7 @@ T2 = 4.302652729911275
 def qfedsim(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(analysis, "save_comparison", lambda *_: [])
-    monkeypatch.setattr(common.output, "_width", 80)
+    monkeypatch.setattr(terminal.output, "_width", 80)
 
     def call(*words):
         monkeypatch.setattr(sys, "argv", ["qfedsim", *map(str, words)])
@@ -95,7 +96,8 @@ def test_latex_gets_no_sign_that_pdflatex_lacks():
 def test_no_word_of_a_table_breaks_at_80_columns(qfedsim, capsys, name):
     header = ["client", "training samples", "participation", "mean weight", "pair fidelity"]
     header += ["median latency (s)", "test accuracy", "teleportation fidelity"]
-    common.print_table("Clients", header, [[name, 1000, 1.0, 0.2123, 0.9712, 0.001234, 0.95, 0.98]])
+    cells = [name, "1,000", "1", "0.2123", "0.9712", "0.001234", "0.95", "0.98"]
+    terminal.show(TextTable("Clients", header, [cells]))
     printed = capsys.readouterr().out
     assert {name, "0.001234", *" ".join(header).split()} <= set(printed.split())
     assert max(map(len, printed.splitlines())) <= 80

@@ -5,7 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from analysis.requirements.findings import together
+from analysis.documents.requirement_tables import frontier_table
+from analysis.requirements.answer import Frontier, Requirement
+from analysis.requirements.findings import Boundary, Finding, together
 from analysis.requirements.question import Span, Target
 from analysis.requirements.search import search
 from benchmarks.requirements import RESPONSES, covers, grid_result, measure, searched
@@ -183,3 +185,23 @@ def test_two_noisy_targets_with_one_boundary_keep_the_coverage():
 
     share = np.mean([covers(0.5, together(both(seed))) for seed in range(80)])
     assert share > 0.95 - 3 * math.sqrt(0.95 * 0.05 / 80)
+
+
+def test_a_frontier_gives_all_its_boundaries_in_one_unit(tmp_path):
+    span = Span(key="network.node.coherence_time", low=0.01, high=10, unit="s")
+    target = Target(metric="pair_fidelity", relation=">=", threshold=0.9)
+
+    def point(value):
+        ends = {"low": 0.99 * value, "high": 1.01 * value}
+        boundary = Boundary(value=value, **ends, met="above", statistic="mean", precise=True)
+        found = Finding(status="found", boundaries=(boundary,), trials=())
+        return Requirement(span=span, target=target, search=found, folder=tmp_path)
+
+    along = Span(key="network.topology.length", low=500, high=2000, unit="m")
+    frontier = Frontier(along=along, points={500: point(0.238), 2000: point(1.2)}, folder=tmp_path)
+    assert [row[:2] for row in frontier_table(frontier).rows] == [
+        ["0.5 km", "at least 0.238 s"],
+        ["2 km", "at least 1.200 s"],
+    ]
+    assert " ms" not in str(frontier)
+    assert "at least 238 ms" in str(point(0.238))

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from analysis import RunFolderError
-from scenarios.cli import app, common
+from scenarios.cli import app, terminal
 
 
 @pytest.fixture
@@ -14,10 +14,10 @@ def run(star_file, monkeypatch):
 
 
 def test_headings_stay_whole_in_a_narrow_terminal(run, monkeypatch):
-    monkeypatch.setattr(common.output, "_width", 76)
+    monkeypatch.setattr(terminal.output, "_width", 76)
     printed = run().stdout
     assert {"participation", "training", "latency", "accuracy"} <= set(printed.split())
-    table, _ = printed.split("The classical limit")
+    table, _ = printed.split("The global model")
     assert max(map(len, table.splitlines())) <= 76
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
 
 from analysis.costs import COSTS, ROUNDS_IN_A_ROW, CostAxis, costs_to_target
 from analysis.documents.text_tables import Facts, TextTable
@@ -118,7 +117,7 @@ def _further_facts(learning: Json) -> Iterator[Facts]:
     yield from privacy_facts("Private sums", learning)
 
 
-def privacy_facts(title: str, learning: Mapping[str, Any]) -> Iterator[Facts]:
+def privacy_facts(title: str, learning: Json) -> Iterator[Facts]:
     """What a plan or a summary says of private sums, under `title`, and of differential privacy."""
     keys = (
         "privacy colluders security key_failure_probability most_weight_moved mask_edges key_bits "

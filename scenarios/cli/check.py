@@ -1,7 +1,7 @@
 """The commands that look at scenarios and run nothing: `check`, `examples` and `schema`."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
@@ -9,6 +9,7 @@ import scenarios
 from analysis.documents.numbers import number_text
 from analysis.documents.run_tables import CLASSICAL_LIMIT, classes_text, path_text, privacy_facts
 from analysis.documents.text_tables import TextTable
+from analysis.folders import Json
 from scenarios.cli.options import JsonOption, ScenarioArgument, SeedOption, SetOption, overrides
 from scenarios.cli.terminal import MOST_SHOWN, messages, print_json, print_notes, show
 from scenarios.errors import InputError
@@ -48,7 +49,7 @@ def _plan(report: "Report") -> Iterator[str | TextTable]:
     from scenarios.resources import Resources
 
     yield _verdict(report) + _filled(" Nodes: {nodes}. Links: {links}.", report["topology"])
-    routes = [
+    routes: list[Json] = [
         {**route, "path": path_text(route["path"]), "km": route["length_m"] / 1000}
         for route in report["routes"]
         if not route["failure"]
@@ -62,7 +63,7 @@ def _plan(report: "Report") -> Iterator[str | TextTable]:
             yield "A GHZ flow's rate counts states, and its path is its first member's."
         yield CLASSICAL_LIMIT
     if learning := report.get("learning"):
-        yield from _training(learning)
+        yield from _training(dict(learning))
     if pairs := sum(route.get("pairs", 0) for route in routes):
         made = round(sum(route.get("pairs", 0) * route["link_pairs_per_pair"] for route in routes))
         yield (
@@ -72,7 +73,7 @@ def _plan(report: "Report") -> Iterator[str | TextTable]:
     yield f"A run takes {Resources(cpu_s=report['cpu_s'], disk_bytes=report['disk_bytes'])}."
 
 
-def _training(learning: Mapping[str, Any]) -> Iterator[str | TextTable]:
+def _training(learning: Json) -> Iterator[str | TextTable]:
     from netsim.topology.graph import some_of
 
     yield classes_text(learning)

@@ -35,7 +35,8 @@ def show(*blocks: str | TextTable) -> None:
         elif isinstance(block, Facts):
             pairs = zip(block.header, *block.rows, strict=True)
             facts = [f"{capitalised(name)}: {value}." for name, value in pairs]
-            output.print(" ".join([f"{block.title}.", *facts, block.note]).strip())
+            text = " ".join([f"{block.title}.", *facts, block.note]).strip()
+            output.print(text, soft_wrap=not output.is_terminal)
         else:
             _print_table(block.head(MOST_SHOWN))
 

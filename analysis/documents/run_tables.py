@@ -17,12 +17,6 @@ BALANCED_TARGET = (
 )
 _MOST_NODES_IN_A_PATH = 8
 _MOST_CLASSES_NAMED = 100
-_FURTHER_FLOW_KEYS = {
-    "Keys, states and requests": (
-        "link_pairs key_rate_hz ghz_fidelity expired_pairs requests served request_latency_s"
-    ),
-    "Errors": "pauli_x pauli_y pauli_z error_x error_z failure",
-}
 _MODELS = {
     "gossip": "The clients' own models",
     "local": "The clients' own models",
@@ -58,9 +52,13 @@ def result_tables(run: Run, *, brief: bool = False) -> Iterator[TextTable]:
         keys = "from to pairs rate_hz pair_fidelity teleport_fidelity latency_s"
         short = {"pairs": "pairs", "rate_hz": "pairs/s", "latency_s": "mean wait (s)"}
         yield TextTable.of("Flows", flows, keys, **short)
-        for title, keys in list(_FURTHER_FLOW_KEYS.items())[: 1 if brief else None]:
-            if (table := TextTable.of(title, flows, f"name {keys}", name="flow")).header[1:]:
-                yield table
+        keys = "name link_pairs key_rate_hz ghz_fidelity expired_pairs requests served"
+        keys += " request_latency_s"
+        further = [TextTable.of("Keys, states and requests", flows, keys, name="flow")]
+        if not brief:
+            keys = "name pauli_x pauli_y pauli_z error_x error_z failure"
+            further.append(TextTable.of("Errors", flows, keys, name="flow"))
+        yield from (table for table in further if len(table.header) > 1)
     if learning := run.summary.get("learning"):
         keys = f"name samples participation mean_weight {'' if brief else 'pairs'} pair_fidelity"
         keys += " latency_p50_s test_accuracy personal_test_accuracy"

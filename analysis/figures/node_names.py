@@ -7,15 +7,16 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
-from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
 from analysis.figures.placement import Points
 from analysis.figures.style import short
 from analysis.folders import Json
 
+Pixels = NDArray[np.float64]
+"""Points on the page. A box is its lower left and upper right corner, and a segment its ends."""
+
 MOST_NAMES = 70
-_POINTS_A_HOP = 80
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 # Straight beside its node, a name needs a wider gap than at a corner.
 _REACHES = np.where(_SIDES.all(axis=1, keepdims=True), 1, 1.5)
@@ -33,13 +34,7 @@ class NodeNames(Artist):
     def __init__(self, axes: Axes, network: Json, points: Points, important: Sequence[str]) -> None:
         super().__init__()
         self.set_in_layout(False)
-        self._important = important
-        self._obstacles = (
-            np.array(list(points.values())),
-            np.reshape([points[name] for name in important], (-1, 2)),
-            _along(points, (link["between"] for link in network["links"])),
-            _along(points, (route["path"] for route in network["routes"])),
-        )
+        self._network, self._points, self._important = network, points, important
         self._labels = {}
         backdrop = {**_BACKDROP, "facecolor": axes.figure.get_facecolor()}
         for name in dict.fromkeys([*important, *(points if len(points) <= MOST_NAMES else ())]):
@@ -55,37 +50,55 @@ class NodeNames(Artist):
             self._labels[name] = label
 
     def draw(self, renderer: RendererBase) -> None:
-        axes = self.axes
+        axes, network, points = self.axes, self._network, self._points
         assert axes is not None
-        page, point, to_pixels = axes.bbox, axes.figure.dpi / 72, axes.transData.transform
-        nodes, important, links, routes = map(to_pixels, self._obstacles)
-        taken: list[Bbox] = []
-
-        def cost(box: Bbox) -> float:
-            if box.count_overlaps(taken) or page.count_contains(box.get_points()) < 2:
-                return np.inf
-            return (
-                _LINK * bool(box.count_contains(links))
-                + _ROUTE * bool(box.count_contains(routes))
-                + _NODE * box.padded(1.5 * point).count_contains(nodes)
-                + _IMPORTANT_NODE * box.padded(3 * point).count_contains(important)
-            )
-
+        pixels = dict(zip(points, axes.transData.transform(list(points.values())), strict=True))
+        nodes = np.array(list(pixels.values()))
+        important_nodes = np.reshape([pixels[name] for name in self._important], (-1, 2))
+        links = _segments(pixels, (link["between"] for link in network["links"]))
+        routes = _segments(
+            pixels, (hop for route in network["routes"] for hop in pairwise(route["path"]))
+        )
+        page, point = axes.bbox, axes.figure.dpi / 72
+        taken = np.empty((0, 2, 2))
         for name, label in self._labels.items():
             label.set_visible(True)
-            size, node = np.array(label.get_window_extent(renderer).size), to_pixels(label.xy)
+            size = np.array(label.get_window_extent(renderer).size)
             centres = _SIDES * (size / 2 + 0.5 * float(label.get_fontsize()) * point * _REACHES)
-            boxes = [Bbox(node + each + np.outer([-1, 1], size + point) / 2) for each in centres]
-            costs = list(map(cost, boxes))
-            best = int(np.argmin(costs))
+            corners = pixels[name] + centres[:, None] + [-(size + point) / 2, (size + point) / 2]
+            costs = (
+                _LINK * _crosses(links, corners)
+                + _ROUTE * _crosses(routes, corners)
+                + _NODE * _count_within(corners, nodes, 1.5 * point)
+                + _IMPORTANT_NODE * _count_within(corners, important_nodes, 3 * point)
+            )
+            on_page = ((page.min <= corners) & (corners <= page.max)).all(axis=(1, 2))
+            costs = np.where(on_page & ~_overlap(corners, taken), costs, np.inf)
+            best = costs.argmin()
             label.set_position(tuple(centres[best] / point))
             label.set_visible(costs[best] < (np.inf if name in self._important else _ROUTE))
             if label.get_visible():
-                taken.append(boxes[best])
+                taken = np.concatenate([taken, corners[best, None]])
 
 
-def _along(points: Points, paths: Iterable[Sequence[str]]) -> NDArray[np.float64]:
-    """Points on each hop, so close together that no name fits between two."""
-    hops = {hop for path in paths for hop in pairwise(path)}
-    ends = np.reshape([(points[a], points[b]) for a, b in hops], (-1, 2, 2))
-    return np.linspace(ends[:, 0], ends[:, 1], _POINTS_A_HOP).reshape(-1, 2)
+def _segments(pixels: Points, hops: Iterable[Sequence[str]]) -> Pixels:
+    return np.array([(pixels[a], pixels[b]) for a, b in hops]).reshape(-1, 2, 2)
+
+
+def _crosses(segments: Pixels, boxes: Pixels) -> NDArray[np.bool_]:
+    """For each box, whether a segment is within its width and its height at the same point."""
+    start, step = segments[:, 0], segments[:, 1] - segments[:, 0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        enters, leaves = np.sort((boxes[:, :, None] - start) / step, axis=1).swapaxes(0, 1)
+    crossing = enters.max(axis=2, initial=0) <= leaves.min(axis=2, initial=1)
+    return np.asarray(crossing.any(axis=1))
+
+
+def _overlap(boxes: Pixels, others: Pixels) -> NDArray[np.bool_]:
+    meet = (boxes[:, None, 0] < others[:, 1]) & (others[:, 0] < boxes[:, None, 1])
+    return np.asarray(meet.all(axis=2).any(axis=1))
+
+
+def _count_within(boxes: Pixels, points: Pixels, margin: float) -> NDArray[np.intp]:
+    within = (boxes[:, None, 0] - margin <= points) & (points <= boxes[:, None, 1] + margin)
+    return np.asarray(within.all(axis=2).sum(axis=1))

@@ -1,6 +1,6 @@
 """What `require` found, as numbers, as JSON and in words."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -55,7 +55,7 @@ class Requirement:
     @property
     def scale(self) -> Scale:
         """The unit in which its text gives the boundaries."""
-        return _scale([self, *self.alone])
+        return _scale([self])
 
     def answer(self) -> dict[str, object]:
         """The part of `to_json` that differs along a frontier."""
@@ -127,7 +127,7 @@ class Frontier:
     @property
     def scale(self) -> Scale:
         """The one unit in which its text and its table give the boundaries."""
-        return _scale(self.points.values())
+        return _scale(list(self.points.values()))
 
     def to_json(self) -> dict[str, object]:
         """The content of requirement.json."""
@@ -149,15 +149,12 @@ class Frontier:
         return inline_html(self)
 
 
-def _scale(answers: Iterable[Requirement]) -> Scale:
+def _scale(answers: Sequence[Requirement]) -> Scale:
     """That of the largest boundary."""
-    sizes = [
-        (abs(each.value or each.low or each.high or 0), answer.span.unit)
-        for answer in answers
-        for each in answer.search.boundaries
-    ]
-    size, unit = max(sizes, default=(0, ""))
-    return scale_for(unit, size)
+    parts = (part for answer in answers for part in (answer, *answer.alone))
+    boundaries = (each for part in parts for each in part.search.boundaries)
+    sizes = (abs(each.value or each.low or each.high or 0) for each in boundaries)
+    return scale_for(answers[0].span.unit, max(sizes, default=0))
 
 
 def boundary_words(boundary: Boundary, scale: Scale) -> str:

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from analysis.runs.unfinished import CommittedRows
 
 
+def _table(name: str) -> "cached_property[pd.DataFrame]":
+    return cached_property(lambda run: run.table(name))
+
+
 class Run:
     """The run in `folder`. Its files are read when they are asked for.
 
@@ -124,29 +128,12 @@ class Run:
         elif table_file(name) in self.identity.files:
             yield from read_table(self.folder, name, wanted)
 
-    @cached_property
-    def steps(self) -> "pd.DataFrame":
-        return self.table("steps")
-
-    @cached_property
-    def rounds(self) -> "pd.DataFrame":
-        return self.table("rounds")
-
-    @cached_property
-    def clients(self) -> "pd.DataFrame":
-        return self.table("clients")
-
-    @cached_property
-    def links(self) -> "pd.DataFrame":
-        return self.table("links")
-
-    @cached_property
-    def nodes(self) -> "pd.DataFrame":
-        return self.table("nodes")
-
-    @cached_property
-    def events(self) -> "pd.DataFrame":
-        return self.table("events")
+    steps = _table("steps")
+    rounds = _table("rounds")
+    clients = _table("clients")
+    links = _table("links")
+    nodes = _table("nodes")
+    events = _table("events")
 
 
 def _columns(table: str, asked: "Sequence[str] | None") -> list[str]:

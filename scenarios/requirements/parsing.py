@@ -12,14 +12,13 @@ from analysis.requirements.question import Relation, Span, Target
 from scenarios.errors import InputError, option
 from scenarios.loading import with_setting
 from scenarios.schema.scenario import Scenario
-from scenarios.units import DIMENSIONS, FREQUENCY, TIME, Dimension
+from scenarios.units import DIMENSIONS, Dimension, split_unit
 
 Ends = str | Sequence[object]
 """A range as `"0:0.6"`, or as its two ends."""
 
 _TARGET = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*(\S.*?)\s*")
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<="})
-_METRIC_DIMENSIONS = {"_s": TIME, "_hz": FREQUENCY}
 # An end that the key's own range leaves out, such as an efficiency of 0, is moved in by this share.
 _JUST_INSIDE = 1e-6
 
@@ -36,9 +35,8 @@ def parse_target(text: str) -> Target:
     number = _number(threshold.removesuffix("%"))
     if number is not None and threshold.endswith("%"):
         number /= 100
-    for ending, dimension in _METRIC_DIMENSIONS.items():
-        if number is None and metric.endswith(ending):
-            number = _quantity(threshold, dimension)
+    if number is None and (dimension := split_unit(metric)[1]):
+        number = _quantity(threshold, dimension)
     if number is None:
         raise InputError(f"{place}: {threshold} is no value of {metric}; expected a number")
     return Target(metric=metric, relation=cast(Relation, relation), threshold=number)

@@ -1,25 +1,8 @@
-import sys
-
 import pandas as pd
 import pytest
 
 import scenarios
-from scenarios.cli import main
 from tests.analysis.samples import AWKWARD_NAMES, study, traffic_run, training_run
-
-
-@pytest.fixture
-def qfedsim(monkeypatch, capsys, tmp_path):
-    """Runs the command in an empty folder, and gives its exit code and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*words):
-        monkeypatch.setattr(sys, "argv", ["qfedsim", *words])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return call
 
 
 def names(folder):

@@ -1,33 +1,22 @@
 """What `compare`, `report` and `export` print claims no more than the runs show."""
 
 import math
-import sys
 
 import pytest
 
 import analysis
 from analysis.documents.latex import escape
 from analysis.documents.text_tables import TextTable
-from scenarios.cli import main, terminal
+from scenarios.cli import terminal
 from tests.analysis.samples import arguments, learning_summary, study, summary_run
 
 T2 = 4.302652729911275
 """Student's t for 95%, with two degrees of freedom."""
 
 
-@pytest.fixture
-def qfedsim(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def no_files(monkeypatch):
     monkeypatch.setattr(analysis, "save_comparison", lambda *_: [])
-    monkeypatch.setattr(terminal.output, "_width", 80)
-
-    def call(*words):
-        monkeypatch.setattr(sys, "argv", ["qfedsim", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return call
 
 
 def runs_with(folder, metric, *groups):

@@ -1,6 +1,7 @@
 """The search, on formulas whose boundaries are known."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -205,3 +206,6 @@ def test_a_frontier_gives_all_its_boundaries_in_one_unit(tmp_path):
     ]
     assert " ms" not in str(frontier)
     assert "at least 238 ms" in str(point(0.238))
+    never = Finding(status="never_met", boundaries=(), trials=())
+    joint = replace(point(1), search=never, alone=(point(0.238),))
+    assert "at least 238 ms" in str(replace(frontier, points={500: joint}))

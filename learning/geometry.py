@@ -1,12 +1,14 @@
 """The spaces that parameters live in."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from learning.arrays import Floats
+
+_LONGEST_PERIOD = np.finfo(np.float64).max
+"""No turns of it are nothing, where no turns of an infinite one would be NaN."""
 
 
 @runtime_checkable
@@ -49,12 +51,8 @@ class Torus:
     def wrap(self, values: Floats) -> Floats:
         """The same angles, each within half a period of zero."""
         turns = np.floor(values / self.periods + 0.5)
-        wrapped: Floats = values - turns * self._turn
+        wrapped: Floats = values - turns * np.minimum(self.periods, _LONGEST_PERIOD)
         return wrapped
-
-    @cached_property
-    def _turn(self) -> Floats:
-        return np.where(np.isinf(self.periods), 0.0, self.periods)
 
     def log(self, base: Floats, points: Floats) -> Floats:
         """The shortest steps from `base` to `points`."""

@@ -1,7 +1,8 @@
 """A2G: aggregation with QoS gains and a geometry gain (arXiv:2512.03363)."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -33,19 +34,23 @@ class Trust:
 
     def weights(self, participants: Sequence[Participant]) -> Floats | None:
         """Weights in proportion to sample count times trust, or None if all are zero."""
-        samples = np.array([each.samples for each in participants])
-        fidelity = np.array([each.qos.teleport_fidelity for each in participants])
-        latency = np.array([each.qos.latency_s for each in participants])
-        instability = np.array([each.qos.instability for each in participants])
-        # In logarithms, large gains neither overflow nor vanish.
-        with np.errstate(divide="ignore"):
-            logs = np.log(samples) + (self.alpha * np.log(fidelity) if self.alpha else 0.0)
-        logs -= self.gamma * np.log(latency + self.epsilon)
-        logs -= self.delta * np.log(instability + self.epsilon)
+        logs = np.array([self._log_weight(each) for each in participants])
         if not np.isfinite(logs).any():
             return None
         weights: Floats = np.exp(logs - logs.max())
         return weights / float(weights.sum())
+
+    def _log_weight(self, participant: Participant) -> float:
+        """In logarithms, large gains neither overflow nor vanish."""
+        qos = participant.qos
+        if participant.samples <= 0 or (self.alpha and qos.teleport_fidelity <= 0):
+            return -math.inf
+        return (
+            math.log(participant.samples)
+            + (self.alpha and self.alpha * math.log(qos.teleport_fidelity))
+            - self.gamma * math.log(qos.latency_s + self.epsilon)
+            - self.delta * math.log(qos.instability + self.epsilon)
+        )
 
 
 @checked
@@ -118,7 +123,7 @@ class GainedStep:
         target = geometry.exp(state.parameters, total.step)
         moved = geometry.exp(start, beta * geometry.log(start, target))
         return Aggregate(
-            state=ServerState(parameters=moved, memory=history.as_memory()),
+            state=replace(state, parameters=moved, memory=history.as_memory()),
             weights=total.weights,
             diagnostics={"beta": np.array([beta])},
         )

@@ -57,17 +57,15 @@ class PhaseEncoding:
     def transmit(
         self, message: Message, paulis: Floats, generator: np.random.Generator
     ) -> Reception:
-        from learning.federation.phase_reading import read_phases
+        from learning.federation.kernels import read_phases
 
         units = _spans(message) / (2 * np.pi)
         each = contrasts(paulis).reshape(len(units), self.copies, 3)
         x, y, _ = (max(contrast, 1e-3) for contrast in message.contrast.tolist())
         draws = generator.random(len(paulis) + len(units))
-        decoded = read_phases(message.parameters / units, each, draws, x, y)
+        read_phases(phases := message.parameters / units, each, draws, x, y)
         variance = min(self._variance(x * y), _UNIFORM_ANGLE_VARIANCE)
-        return Reception(
-            parameters=decoded * units, noise_energy=float(variance * units.dot(units))
-        )
+        return Reception(parameters=phases * units, noise_energy=float(variance * units.dot(units)))
 
     def _variance(self, w_squared: float) -> float:
         """(2 − w²/2)/(copies·w²): the limit for many copies, over uniform angles."""

@@ -5,7 +5,6 @@ any part of them is a fair sample of the whole.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +29,9 @@ def random_rotation(size: int, generator: np.random.Generator) -> Rotation:
     """A rotation of vectors of length `size`, drawn from `generator`. It costs size·log(size)."""
     if size > _LARGEST_DENSE:
         return _cosine_rotation(np.where(generator.random((_PASSES, size)) < 0.5, 1.0, -1.0))
-    return _dense_rotation(generator.standard_normal((size, size)).tobytes(), size)
+    from learning.federation.kernels import orthonormalise
 
-
-@lru_cache(maxsize=16)  # Each upload is decoded twice: as it arrived, and over perfect pairs.
-def _dense_rotation(normals: bytes, size: int) -> Rotation:
-    directions, triangle = np.linalg.qr(np.frombuffer(normals).reshape(size, size))
-    # QR's convention for signs would favour some directions over their opposites.
-    matrix = directions * np.sign(triangle.diagonal())
+    orthonormalise(matrix := generator.standard_normal((size, size)))
     return Rotation(lambda vectors: vectors @ matrix, lambda coordinates: coordinates @ matrix.T)
 
 

@@ -99,9 +99,9 @@ class DirectionsEncoding:
 
         # Each signed direction has this mean length along the change, after the link's flips.
         gain = w * _mean_projection(size)
-        length = _read_scale(float(np.linalg.norm(change)))
+        length = _read_scale(math.sqrt(change.dot(change)))
         noise = length**2 * max(0.0, 1 / (count * gain**2) - overlaps / count**2)
-        step = length * total / (count * gain)
+        step = length / (count * gain) * total
         return _receive(message, step, length**2, noise, self.acknowledged)
 
     def _by_round(self, size: int, round_number: int) -> int:

@@ -121,7 +121,8 @@ class Descent:
         if len(signs) < steps:
             block = max(1, _SIGNS_PER_DRAW // size)
             draws = self._generator.random((math.ceil((steps - len(signs)) / block) * block, size))
-            signs = np.concatenate([signs, np.where(draws < 0.5, 1.0, -1.0)])
+            fresh = 2.0 * (draws < 0.5) - 1.0
+            signs = np.concatenate([signs, fresh]) if len(signs) else fresh
         self._unused_signs = signs[steps:]
         return signs[:steps]
 

@@ -80,6 +80,13 @@ class Assignment:
         start_s = self.upload.requested_s
         return 0.0 if start_s is None or self.end_s is None else self.end_s - start_s
 
+    @property
+    def memory_after(self) -> ClientMemory:
+        """A trainer's state moves on only with an update that counted, as the server's does."""
+        if self.counts and self.trained:
+            return self.memory._replace(trainer_state=self.trained.state)
+        return self.memory
+
     @contextmanager
     def ending(self, env: simpy.Environment) -> Iterator[None]:
         """Around the steps of this work: notes how and when they end."""

@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
+from operator import mul
 from typing import cast
 
 import numpy as np
@@ -53,7 +55,7 @@ class Round:
         others = [work.end_s or 0.0 for work in self.ended if work.status != "failed"]
         return max(0.0, max(failed, default=0.0) - max([self.start_s, *others]))
 
-    @property
+    @cached_property
     def weights(self) -> dict[str, float]:
         """Those of the updates, by client. NaN if they moved the model without any."""
         if self.combination.aggregate.weights is None:
@@ -80,6 +82,32 @@ class Ledger:
         self._writer.commit()
         return row
 
+    def record_last_models(self, last: Round) -> None:
+        """Which sample had which part, what the models predicted, and each client's own model.
+
+        No feature is stored, and only test samples have their label.
+        """
+        writer, federation, data = self._writer, self._federation, self._federation.data
+        names, classes = np.array(list(data.clients), object), np.array(data.classes, object)
+        for part, rows in data.source_rows.items():
+            counts = [len(getattr(client, part)) for client in data.clients.values()]
+            columns = {
+                "row": rows,
+                "client": names.repeat(counts),
+                "part": np.full(len(rows), part),
+            }
+            if part == "test":
+                tested = last.own_test
+                columns["label"] = classes[tested.labels]
+                columns["prediction"] = classes[tested.probabilities.argmax(axis=1)]
+                columns["probabilities"] = tested.probabilities
+                if personal := last.scores.get("personal_test"):
+                    columns["personal_probabilities"] = personal.probabilities
+            writer.append_columns("samples", columns)
+        if last.client_models:
+            own = zip(federation.clients, last.client_models, strict=True)
+            writer.append("client_models", [{"client": c.name, "parameters": p} for c, p in own])
+
     def _round_row(self, round_: Round) -> Row:
         train, test = round_.scores["train"].overall, round_.scores["test"].overall
         validation = round_.scores["validation"].overall
@@ -96,7 +124,7 @@ class Ledger:
             "total_uplink_bits": self._courier.classical_bits["upload"],
             "total_classical_bits": sum(self._courier.classical_bits.values()),
             "beta": round_.combination.aggregate.beta,
-            "mean_client_drift": float(np.mean(drifts)) if drifts else None,
+            "mean_client_drift": sum(drifts) / len(drifts) if drifts else None,
             **_relative_errors([work for work in round_.ended if work.counts]),
             "train_loss": train["loss"],
             "train_accuracy": train["accuracy"],
@@ -109,11 +137,11 @@ class Ledger:
         }
         if train["accuracy"] is not None and test["accuracy"] is not None:
             row["train_test_gap"] = train["accuracy"] - test["accuracy"]
-        if (weights := np.array(list(round_.weights.values()))).sum() > 0:
-            row["effective_clients"] = float(1 / (weights @ weights))
+        if sum(weights := round_.weights.values()) > 0:
+            row["effective_clients"] = 1 / sum(map(mul, weights, weights))
             for name in ("teleport_fidelity", "latency_s", "instability"):
                 values = [getattr(each.qos, name) for each in round_.combination.participants]
-                row[f"weighted_{name}"] = float(weights @ values)
+                row[f"weighted_{name}"] = sum(map(mul, weights, values))
         return row
 
     def _client_columns(self, round_: Round) -> dict[str, Sequence[Cell] | Floats]:

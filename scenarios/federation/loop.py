@@ -11,7 +11,6 @@ from analysis.runs.manifest import PREPROCESSING
 from netsim.randomness import stream
 from netsim.requests import Engine
 from scenarios.federation.courier import Courier, Waiting
-from scenarios.federation.last_models import record_last_models
 from scenarios.federation.ledger import Ledger, Round
 from scenarios.federation.personal import PersonalModels
 from scenarios.federation.planning import TrainingPlan
@@ -83,5 +82,5 @@ def train(
             trainings.write()
             history.add(round_, ledger.record(round_))
             on_progress(number / settings.rounds)
-    record_last_models(writer, federation, round_)
+    ledger.record_last_models(round_)
     return history.summary(stopped_by, tuning.steps_skipped, transport.finish())

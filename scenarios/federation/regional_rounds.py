@@ -1,43 +1,29 @@
 """The rounds that each region holds within one of the server's, and their record by client."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import simpy
 
 from learning.arrays import Floats
-from learning.federation.aggregation import (
-    Participant,
-)
+from learning.federation.aggregation import Participant
 from learning.training.interface import LocalResult, Trainer
 from scenarios.federation.assignments import Assignment, Row
 from scenarios.federation.courier import LinkFailedError, Waiting
-from scenarios.federation.federation import Client
-from scenarios.federation.invitations import Invitation
 from scenarios.federation.ledger import exchange_rows
 from scenarios.federation.regions import Regions, merged, standing_for
-from scenarios.federation.server import RoundResult, Server, Train
+from scenarios.federation.server import Invitation, RoundResult, Server, Train
 from scenarios.federation.transport import Combination, Download
 
 
-@dataclass(kw_only=True)
-class _RegionalRound:
+class _RegionalRound(NamedTuple):
     works: list[Assignment]
-    dropped: list[Client]
-    combination: Combination | None = None
+    dropped: Set[str]
+    combination: Combination | None
     """None if the round was cancelled."""
-
-
-@dataclass(kw_only=True)
-class _Tally:
-    """The clients' part in one round of the server's, gathered from their regions."""
-
-    ended: list[Assignment] = field(default_factory=list)
-    dropped: set[str] = field(default_factory=set)
-    participants: dict[str, Participant] = field(default_factory=dict)
-    weights: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
 
 class ServerOfRegions(Server):
@@ -61,21 +47,19 @@ class ServerOfRegions(Server):
         servers = (self._servers[work.client.name] for work in self.at_work)
         return {name for server in servers for name in server.memories}
 
-    def round(self, number: int, invited: Invitation, trainer: Trainer) -> Waiting[RoundResult]:
-        self._number = number
-        result = yield from super().round(number, invited, trainer)
-        self._record(result.ended, result.combination)
-        return self._by_client(result)
-
-    def trial_round(
-        self, number: int, invited: Invitation, trainer: Trainer, trial: int
+    def round(
+        self, number: int, invited: Invitation, trainer: Trainer, trial: int = 0
     ) -> Waiting[RoundResult]:
-        return self._by_client((yield from super().trial_round(number, invited, trainer, trial)))
+        self._number = number
+        result = yield from super().round(number, invited, trainer, trial)
+        if not trial:
+            self._record(result.ended, result.combination)
+        return self._by_client(result)
 
     def dismiss(self, reason: str = "training ended") -> Waiting[list[Assignment]]:
         cancelled = yield from super().dismiss(reason)
         self._record(cancelled, None)
-        return self._tally(cancelled, {}).ended
+        return self._clients_work(cancelled)
 
     def _run_region(self, work: Assignment, download: Download) -> Waiting[LocalResult]:
         yield self._env.timeout(download.delay_s)
@@ -87,16 +71,16 @@ class ServerOfRegions(Server):
             if number > 1:
                 yield from server.transport.prepare(number)
             invited = server.invite(number)
-            server.begin(number, invited, work.trainer, work.trial)
-            rounds.append(_RegionalRound(works=server.at_work, dropped=invited.dropped))
             try:
-                rounds[-1].combination = (yield from server.close(number)).combination
+                result = yield from server.round(number, invited, work.trainer, work.trial)
             except simpy.Interrupt as interrupt:
+                rounds.append(_RegionalRound(server.begun, invited.dropped, None))
                 yield from server.dismiss(reason := str(interrupt.cause))
-                for unused in (each for each in rounds[-1].works if each.counts):
+                for unused in (each for each in server.begun if each.counts):
                     unused.status, unused.reason = "late", reason
-                server.transport.settle(rounds[-1].works)
+                server.transport.settle(server.begun)
                 raise
+            rounds.append(_RegionalRound(server.begun, invited.dropped, result.combination))
         arrived = {each.client.name: each for one in rounds for each in one.works if each.counts}
         if not arrived:
             raise LinkFailedError("none of its clients gave an update")
@@ -120,37 +104,40 @@ class ServerOfRegions(Server):
         self._regions.writer.append("exchanges", rows)
 
     def _by_client(self, result: RoundResult) -> RoundResult:
-        tally = self._tally(result.ended, result.combination.weights)
-        weights = np.array([tally.weights[name] for name in tally.participants])
+        """A client's weight is its region's, times its mean weight in the regional rounds."""
+        of_regions, dropped = result.combination.weights, set[str]()
+        participants, shares = dict[str, Participant](), defaultdict[str, float](float)
+        for region in result.ended:
+            rounds = self._rounds[region]
+            dropped.update(*(each.dropped for each in rounds))
+            heard = [c for each in rounds if (c := each.combination) and c.participants]
+            for combination in heard if region.counts else ():
+                participants |= {each.client: each for each in combination.participants}
+                for name, weight in combination.weights.items():
+                    shares[name] += of_regions[region.client.name] * weight / len(heard)
+        ended, aggregate = self._clients_work(result.ended), result.combination.aggregate
+        weights = np.array([shares[name] for name in participants])
         memories = {k: v for each in self._servers.values() for k, v in each.memories.items()}
-        aggregate = result.combination.aggregate
-        return replace(
-            result,
-            ended=tally.ended,
-            dropped=tally.dropped,
+        return RoundResult(
+            ended=ended,
+            dropped=dropped - {work.client.name for work in ended},
             combination=Combination(
                 aggregate=replace(aggregate, weights=None if np.isnan(weights).any() else weights),
-                participants=list(tally.participants.values()),
+                participants=list(participants.values()),
                 columns=merged(self._columns.values()),
             ),
             memories={each.name: memories[each.name] for each in self._regions.whole.clients},
         )
 
-    def _tally(self, ended: Sequence[Assignment], weights: Mapping[str, float]) -> _Tally:
-        """A client's weight is its region's, times its mean weight in the regional rounds."""
-        tally = _Tally()
-        for region in ended:
-            rounds, works = self._rounds.pop(region), defaultdict[str, list[Assignment]](list)
-            for work in (work for each in rounds for work in each.works):
+    def _clients_work(self, regions: Sequence[Assignment]) -> list[Assignment]:
+        """That which went into the ended work of these `regions`, whose rounds are then let go."""
+        summed = []
+        for region in regions:
+            works = defaultdict[str, list[Assignment]](list)
+            for work in (work for each in self._rounds.pop(region) for work in each.works):
                 works[work.client.name].append(work)
-            tally.ended += [_summed_up(each, region) for each in works.values()]
-            tally.dropped |= {client.name for each in rounds for client in each.dropped} - {*works}
-            heard = [c for each in rounds if (c := each.combination) and c.participants]
-            for combination in heard if region.counts else ():
-                tally.participants |= {each.client: each for each in combination.participants}
-                for name, weight in combination.weights.items():
-                    tally.weights[name] += weights[region.client.name] * weight / len(heard)
-        return tally
+            summed += [_summed_up(each, region) for each in works.values()]
+        return summed
 
 
 def _summed_up(works: Sequence[Assignment], region: Assignment) -> Assignment:

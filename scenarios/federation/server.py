@@ -1,8 +1,9 @@
 """A round: the server invites clients, waits for their work, and combines it."""
 
 import copy
-from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 import simpy
@@ -16,14 +17,18 @@ from scenarios.errors import SettingError
 from scenarios.federation.assignments import Assignment, ClientMemory
 from scenarios.federation.conspiracy import Conspiracy
 from scenarios.federation.courier import Waiting
-from scenarios.federation.federation import Federation
-from scenarios.federation.invitations import Invitation, invite
-from scenarios.federation.schedules import Schedule, Synchronous
+from scenarios.federation.federation import Client, Federation
+from scenarios.federation.schedules import Synchronous
 from scenarios.federation.transport import Combination, Download, Transport
 
 Train = Callable[[Assignment, Download], Waiting[LocalResult]]
 """What a client does with the model that it is sent."""
-Running = dict[simpy.Process, Assignment]
+
+
+class Invitation(NamedTuple):
+    working: list[Client]
+    dropped: Set[str]
+    """Those who were asked too, and do not answer."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +38,7 @@ class RoundResult:
     combination: Combination
     memories: dict[str, ClientMemory]
     """Every client's, after that work."""
-    dropped: Set[str] = frozenset()
+    dropped: Set[str]
     """The clients who were invited, and did not answer."""
 
     def models(self, federation: Federation) -> list[Floats]:
@@ -75,7 +80,10 @@ class Server:
         self.state = ServerState(parameters=start)
         self.memories = {each.name: ClientMemory(model=start) for each in self.federation.clients}
         self._env, self._train, self._out_of_time = transport.courier.env, train, out_of_time
-        self._running: Running = {}
+        self._schedule = self.federation.schedule
+        self._running: dict[simpy.Process, Assignment] = {}
+        self.begun: list[Assignment] = []
+        """The work that the latest round began."""
 
     @property
     def at_work(self) -> list[Assignment]:
@@ -87,42 +95,84 @@ class Server:
         return {work.client.name for work in self.at_work}
 
     def invite(self, number: int) -> Invitation:
+        """Fill the places that busy clients leave. The transport's groups come together."""
+        clients, sampling = self.federation.clients, self.federation.settings.sampling
+        order, absent = clients, set[str]()
+        if sampling.fraction < 1 or sampling.dropout:
+            generator = stream(self.federation.seed, "sampling", number)
+            order = [clients[index] for index in generator.permutation(len(clients))]
+            absent = {client.name for client in clients if generator.random() < sampling.dropout}
         # Not `self.busy`, which in a hierarchy names the clients within the regions at work.
         busy = {work.client.name for work in self.at_work}
-        return invite(self.federation, number, busy, self.transport.groups())
+        group_of = {name: group for group in self.transport.groups() for name in group}
+        room, taken = sampling.at_work(len(clients)) - len(busy), set[str]()
+        for name in (client.name for client in order):
+            # A group comes at its first member's turn, if there is room for half of it.
+            group = group_of.get(name, (name,))
+            if name == group[0] and busy.isdisjoint(group) and len(taken) + len(group) / 2 <= room:
+                taken.update(group)
+        working = taken - absent
+        return Invitation([each for each in clients if each.name in working], taken & absent)
 
-    def round(self, number: int, invited: Invitation, trainer: Trainer) -> Waiting[RoundResult]:
-        self.begin(number, invited, trainer)
-        result = yield from self.close(number)
-        return replace(result, dropped={client.name for client in invited.dropped})
-
-    def begin(self, number: int, invited: Invitation, trainer: Trainer, trial: int = 0) -> None:
-        """The first half of a round: set the clients to work."""
-        self._running |= self._start(invited, trainer, number, trial)
-
-    def close(self, number: int) -> Waiting[RoundResult]:
-        """The second half: wait for them, and move on to the next model."""
-        result = yield from self._close(self._running, self.federation.schedule, number)
-        self.state, self.memories = result.combination.aggregate.state, result.memories
-        return result
-
-    def trial_round(
-        self, number: int, invited: Invitation, trainer: Trainer, trial: int
+    def round(
+        self, number: int, invited: Invitation, trainer: Trainer, trial: int = 0
     ) -> Waiting[RoundResult]:
-        """A round that leaves the server as it was."""
-        schedule = self.federation.schedule
-        schedule = Synchronous() if schedule.keeps_stragglers else schedule
-        return self._close(self._start(invited, trainer, number, trial), schedule, number)
+        """Set the `invited` to work, wait for the round's end, and move on to the next model."""
+        self.begun = [
+            Assignment(
+                client=client,
+                trainer=trainer,
+                server_state=self.state,
+                round=number,
+                trial=trial,
+                memory=self.memories[client.name],
+            )
+            for client in invited.working
+        ]
+        conspiracy = Conspiracy(self._env, self.federation.hostility, self.begun)
+        self._running |= {self._env.process(self._work(w, conspiracy)): w for w in self.begun}
+        ended = yield from self._await_work()
+        state = self.federation.handed_to_rule(self.state, "step", number)
+        combination = yield from self.transport.combine(state, ended, self.at_work, number)
+        if not np.isfinite(combination.aggregate.state.parameters).all():
+            raise SettingError(("learning", "aggregator"), "gave parameters that are not finite")
+        self.state = combination.aggregate.state
+        self.memories = self.memories | {work.client.name: work.memory_after for work in ended}
+        return RoundResult(
+            ended=ended, dropped=invited.dropped, combination=combination, memories=self.memories
+        )
 
-    def twin(self) -> "Server":
-        """One in the same state and with nobody at work, whose rounds leave this one as it is."""
+    def twin(self) -> Self:
+        """One for a trial round: in the same state, with nobody at work, and waiting for all."""
         twin = copy.copy(self)
         twin._running = {}
+        twin._schedule = Synchronous() if self._schedule.keeps_stragglers else self._schedule
         return twin
 
     def dismiss(self, reason: str = "training ended") -> Waiting[list[Assignment]]:
         """Cancel the work that is still going on."""
-        return self._cancel(self._running, reason)
+        return self._cancel(reason)
+
+    def _cancel(self, reason: str) -> Waiting[list[Assignment]]:
+        for process, work in self._running.items():
+            # Work that already has its reason is paying for its pairs, and must be left to finish.
+            if process.is_alive and not work.reason:
+                work.reason = reason
+                process.interrupt(reason)
+        yield self._env.all_of(self._running)
+        return self._collect()
+
+    def _await_work(self) -> Waiting[list[Assignment]]:
+        """Until the schedule ends the round. Gives the work that has then ended, in any way."""
+        end = self._schedule.round_end(self._env, list(self._running), self.transport.closing_s)
+        yield end | self._out_of_time
+        if self._schedule.keeps_stragglers:
+            return self._collect()
+        reason = "training ended" if self._out_of_time.processed else "the round ended"
+        return (yield from self._cancel(reason))
+
+    def _collect(self) -> list[Assignment]:
+        return [self._running.pop(each) for each in list(self._running) if not each.is_alive]
 
     def _work(self, work: Assignment, conspiracy: Conspiracy) -> Waiting[bool]:
         """One client's process. Interrupting it cancels the work and frees its memories."""
@@ -150,53 +200,3 @@ class Server:
         for index, hook in enumerate(self.federation.hooks):
             update = hook(update, stream(self.federation.seed, *work.key("hook"), index))
         return update
-
-    def _start(self, invited: Invitation, trainer: Trainer, number: int, trial: int = 0) -> Running:
-        assignments = [
-            Assignment(
-                client=client,
-                trainer=trainer,
-                server_state=self.state,
-                round=number,
-                trial=trial,
-                memory=self.memories[client.name],
-            )
-            for client in invited.working
-        ]
-        conspiracy = Conspiracy(self._env, self.federation.hostility, assignments)
-        return {self._env.process(self._work(work, conspiracy)): work for work in assignments}
-
-    def _close(self, running: Running, schedule: Schedule, number: int) -> Waiting[RoundResult]:
-        """Wait for the round's end, take the ended work out of `running`, and combine it."""
-        end = schedule.round_end(self._env, list(running), self.transport.closing_s)
-        yield end | self._out_of_time
-        if schedule.keeps_stragglers:
-            ended = [running.pop(process) for process in list(running) if not process.is_alive]
-        else:
-            reason = "training ended" if self._out_of_time.processed else "the round ended"
-            ended = yield from self._cancel(running, reason)
-        state = self.federation.handed_to_rule(self.state, "step", number)
-        combination = yield from self.transport.combine(state, ended, [*running.values()], number)
-        if not np.isfinite(combination.aggregate.state.parameters).all():
-            raise SettingError(("learning", "aggregator"), "gave parameters that are not finite")
-        memories = self.memories | _memories_after(ended)
-        return RoundResult(ended=ended, combination=combination, memories=memories)
-
-    def _cancel(self, running: Running, reason: str) -> Waiting[list[Assignment]]:
-        for process, work in running.items():
-            # Work that already has its reason is paying for its pairs, and must be left to finish.
-            if process.is_alive and not work.reason:
-                work.reason = reason
-                process.interrupt(reason)
-        yield self._env.all_of(running)
-        return [running.pop(process) for process in list(running)]
-
-
-def _memories_after(ended: Sequence[Assignment]) -> dict[str, ClientMemory]:
-    """A trainer's state moves on only with an update that counted, as the server's does."""
-    return {
-        work.client.name: work.memory._replace(trainer_state=work.trained.state)
-        if work.counts and work.trained
-        else work.memory
-        for work in ended
-    }

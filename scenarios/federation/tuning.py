@@ -36,7 +36,7 @@ class Tuning:
         if can_afford(server, number, times=3):
             invited = server.invite(number)
             for index, variant in enumerate(trials, start=1):
-                result = yield from server.trial_round(number, invited, variant, index)
+                result = yield from server.twin().round(number, invited, variant, index)
                 outcomes.append(self._judge(result, number))
         match outcomes:
             case [TrialOutcome() as first, TrialOutcome() as second]:

@@ -1,10 +1,8 @@
-"""The seam between a client's training and its message."""
+"""What a client has to send once it has trained."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
-
-import numpy as np
+from typing import Self
 
 from learning.arrays import Floats
 from learning.federation.qos import QoS
@@ -38,10 +36,3 @@ class Outgoing:
     def with_step(self, step: Floats) -> Self:
         """The update that takes `step` instead. It is not wrapped, so it may be of any length."""
         return replace(self, parameters=self.start + step)
-
-
-class UpdateHook(Protocol):
-    """Something that a client does to its update, such as clipping it or forging it."""
-
-    def __call__(self, update: Outgoing, generator: np.random.Generator) -> Outgoing:
-        """What the client sends in place of `update`, drawing from `generator`."""

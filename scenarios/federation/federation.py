@@ -14,7 +14,6 @@ from learning.federation.aggregation import Aggregator, ServerState
 from learning.federation.distance_rules import Krum
 from learning.federation.encoding import Encoding
 from learning.federation.noise_weighted import NoiseWeighted
-from learning.federation.outgoing import UpdateHook
 from learning.federation.qos import QoS
 from learning.geometry import Torus
 from learning.models.interface import Model
@@ -26,6 +25,7 @@ from netsim.network import Network
 from netsim.randomness import stream
 from scenarios.devices import Device
 from scenarios.errors import blame
+from scenarios.federation.hooks import UpdateHook
 from scenarios.federation.hostility import Hostility
 from scenarios.federation.schedules import Schedule
 from scenarios.federation.settings import TrainingSettings

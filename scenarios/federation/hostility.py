@@ -13,6 +13,8 @@ from learning.federation.attack import Attack, Coalition
 from learning.federation.outgoing import Outgoing
 from netsim.randomness import StreamKey, stream
 from scenarios.errors import SettingError, blame
+from scenarios.federation.courier import Waiting
+from scenarios.federation.hooks import Occasion
 
 _KEY = ("learning", "attack")
 
@@ -70,11 +72,19 @@ class Hostility:
 
         return replace(data, train=poisoned(data.train), validation=poisoned(data.validation))
 
-    def forged(self, update: Outgoing, coalition: Coalition, key: StreamKey) -> Outgoing:
+    def forge(self, update: Outgoing, occasion: Occasion) -> Waiting[Outgoing]:
+        """The hook of an attack. An honest client sends its `update`, at once."""
+        if update.client not in self.clients:
+            return update
+        known = [update]
+        if self.attack.colludes:
+            known = yield from occasion.peers.pool(update, self.clients)
+        coalition = Coalition(updates=known, clients=len(occasion.peers.names))
+        generator = stream(self.seed, *occasion.key("attack"))
         # A trainer may have wrapped its angles, and a masked sum would add the whole turn.
         update = replace(update.with_step(update.step), start=update.start.copy())
         with blame(*_KEY):
-            forged = self.attack.forge(update, coalition, stream(self.seed, *key))
+            forged = self.attack.forge(update, coalition, generator)
         if not isinstance(forged, Outgoing) or _shapes(forged) != _shapes(update):
             raise SettingError(
                 _KEY, "`forge` must return an Outgoing with vectors of the same sizes"

@@ -15,9 +15,9 @@ from learning.training.interface import LocalResult, Trainer
 from netsim.randomness import stream
 from scenarios.errors import SettingError
 from scenarios.federation.assignments import Assignment, ClientMemory
-from scenarios.federation.conspiracy import Conspiracy
 from scenarios.federation.courier import Waiting
 from scenarios.federation.federation import Client, Federation
+from scenarios.federation.hooks import Occasion, Peers
 from scenarios.federation.schedules import Synchronous
 from scenarios.federation.transport import Combination, Download, Transport
 
@@ -129,8 +129,8 @@ class Server:
             )
             for client in invited.working
         ]
-        conspiracy = Conspiracy(self._env, self.federation.hostility, self.begun)
-        self._running |= {self._env.process(self._work(w, conspiracy)): w for w in self.begun}
+        peers = Peers(self._env, (client.name for client in invited.working))
+        self._running |= {self._env.process(self._work(work, peers)): work for work in self.begun}
         ended = yield from self._await_work()
         state = self.federation.handed_to_rule(self.state, "step", number)
         combination = yield from self.transport.combine(state, ended, self.at_work, number)
@@ -174,29 +174,25 @@ class Server:
     def _collect(self) -> list[Assignment]:
         return [self._running.pop(each) for each in list(self._running) if not each.is_alive]
 
-    def _work(self, work: Assignment, conspiracy: Conspiracy) -> Waiting[bool]:
+    def _work(self, work: Assignment, peers: Peers) -> Waiting[bool]:
         """One client's process. Interrupting it cancels the work and frees its memories."""
+        federation = self.federation
         with work.ending(self._env):
             download = yield from self.transport.download(work)
-            work.trained = trained = yield from self._train(work, download)
-            update = self._outgoing(work, download.parameters, trained)
-            work.outgoing = yield from conspiracy.message(work, update)
+            work.trained = yield from self._train(work, download)
+            work.outgoing = Outgoing(
+                client=work.client.name,
+                round=work.round,
+                start=download.parameters,
+                parameters=work.trained.parameters,
+                extras=work.trained.extras,
+                geometry=federation.geometry,
+            )
+            for hook in (*federation.hooks, federation.hostility.forge):
+                occasion = Occasion(seed=federation.seed, key=work.key, peers=peers)
+                work.outgoing = yield from hook(work.outgoing, occasion)
             yield from self.transport.upload(work)
-            own = self.federation.own_models
-            sent = download.parameters if own else work.server_state.parameters
-            work.client_drift = self.federation.distance(sent, work.outgoing.parameters)
-        conspiracy.leave(work)
+            sent = download.parameters if federation.own_models else work.server_state.parameters
+            work.client_drift = federation.distance(sent, work.outgoing.parameters)
+        peers.leave(work.client.name)
         return work.counts
-
-    def _outgoing(self, work: Assignment, start: Floats, trained: LocalResult) -> Outgoing:
-        update = Outgoing(
-            client=work.client.name,
-            round=work.round,
-            start=start,
-            parameters=trained.parameters,
-            extras=trained.extras,
-            geometry=self.federation.geometry,
-        )
-        for index, hook in enumerate(self.federation.hooks):
-            update = hook(update, stream(self.federation.seed, *work.key("hook"), index))
-        return update

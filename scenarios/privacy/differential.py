@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from learning.data.splitting import Balance
 from learning.federation.aggregation import BroadcastingAggregator
 from learning.federation.encoding import ClassicalEncoding
@@ -13,8 +11,11 @@ from learning.privacy.differential import DifferentialPrivacy, Mechanism, Noise,
 from learning.privacy.shared_noise import SharedNoise
 from learning.training.full_batch import FullBatch
 from learning.training.interface import SelfTuningTrainer
+from netsim.randomness import stream
 from scenarios.errors import SettingError, blame
+from scenarios.federation.courier import Waiting
 from scenarios.federation.federation import Federation
+from scenarios.federation.hooks import Occasion
 from scenarios.privacy.plan import PrivatePlan, Refusals, refuse
 
 _NOISE = ("differential_privacy", "noise")
@@ -47,11 +48,12 @@ def protected(
         with blame("learning", "aggregator"):
             rule = TrustedServer(rule=summing(rule), mechanism=mechanism)
 
-    def hook(update: Outgoing, generator: np.random.Generator) -> Outgoing:
+    def hook(update: Outgoing, occasion: Occasion) -> Waiting[Outgoing]:
+        yield from ()
         if update.client in federation.hostility.clients:
             return update
         with blame("learning", "differential_privacy"):
-            return mechanism(update, generator)
+            return mechanism(update, stream(occasion.seed, *occasion.key("hook"), 0))
 
     hooks = (hook, *federation.hooks)
     return replace(federation, mechanism=mechanism, trainer=trainer, aggregator=rule, hooks=hooks)

@@ -71,10 +71,16 @@ def test_a_transport_that_cannot_serve_is_refused(changes, words):
 
 
 def test_the_server_gets_what_the_hooks_leave_in_their_order(tmp_path, monkeypatch):
-    hooks = [
-        lambda update, generator: replace(update, parameters=update.start + 1),
-        lambda update, generator: replace(update, parameters=2 * update.parameters),
-    ]
+    def step_by_one(update, occasion):
+        yield from ()
+        return replace(update, parameters=update.start + 1)
+
+    def double_the_mean_of_all(update, occasion):
+        pooled = yield from occasion.peers.pool(update, occasion.peers.names)
+        assert [each.client for each in pooled] == occasion.peers.names
+        return replace(update, parameters=2 * sum(each.parameters for each in pooled) / len(pooled))
+
+    hooks = [step_by_one, double_the_mean_of_all]
     build = plan.build_federation
     monkeypatch.setattr(plan, "build_federation", lambda *all: replace(build(*all), hooks=hooks))
     seen = models(scenarios.run(scenarios.load(STAR, overrides=EXACT_MEAN), tmp_path / "run"))

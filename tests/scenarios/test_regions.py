@@ -125,8 +125,11 @@ def test_work_that_is_cut_short_is_still_charged(run, changes):
 
 
 def test_hooks_act_on_the_clients_updates_and_not_on_the_regions(run, monkeypatch):
-    hooks = [lambda update, generator: replace(update, parameters=update.parameters + 1)]
-    build = plan.build_federation
+    def add_one(update, occasion):
+        yield from ()
+        return replace(update, parameters=update.parameters + 1)
+
+    hooks, build = [add_one], plan.build_federation
     monkeypatch.setattr(plan, "build_federation", lambda *all: replace(build(*all), hooks=hooks))
     assert models(run(regions=TWO, **EXACT)) == pytest.approx(models(run(**EXACT)), abs=1e-12)
 

@@ -1,6 +1,5 @@
 """A repeater chain in slots of time, alone or many at once."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -93,7 +92,7 @@ class _Chains:
         """Links have already drawn when they will succeed. A slot's outage makes them forget."""
         for ends in kernel.link_index:
             kernel.set_down(ends, True, kernel.control.now_s)
-        kernel.run_to_decision(math.inf)
+        kernel.run_to_decision()
         kernel.seed(seed)
         for ends in kernel.link_index:
             kernel.set_down(ends, False, kernel.control.now_s)

@@ -8,11 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from netsim.policies.compiled_view import view_at
 from netsim.policies.compiling import rules_in
-from netsim.policies.pointers import call
 from netsim.policies.settings import NO_PAIR
-from netsim.policies.view import View
+from netsim.policies.view import View, view_at
 from qfedsim_jit import Function
 
 Flags = NDArray[np.bool_]
@@ -40,8 +38,7 @@ def play_slot(views: Integers, swaps: Flags, is_over: Flags, ages: Integers) -> 
             elif _joins_ends(net, node, link, swaps, chain):
                 _write_ages(net, node, link, ages, chain)
                 is_over[chain] = True
-        control = net.internals.tables.control[0]
-        call(control.step, control.world, 0, 0, 0)
+        net._step(net._address)
         for at in range(count):
             if not is_over[first + at]:
                 _write_ages(net, at * nodes, at * (nodes - 1), ages, first + at)
@@ -67,7 +64,7 @@ def _joins_ends(net: View, node: int, link: int, swaps: Flags, chain: int) -> bo
                 net.swap(left, right)
     pair = net.between(node, node + repeaters + 1)
     # News takes no time here, so the ends know at once whether the swaps have worked.
-    return pair != NO_PAIR and not net.internals.slots[pair].has_failed
+    return pair != NO_PAIR and not net._world.net.slots[pair].has_failed
 
 
 @_inline

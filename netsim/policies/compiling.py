@@ -6,8 +6,10 @@ from netsim.kernel.compiling import SOURCES
 from qfedsim_jit import Compiler
 
 _HERE = Path(__file__).parent
-_OF_KERNEL = ("actions", "loop", "memories", "pointers", "settings", "state")
-entry = Compiler([*SOURCES, *(_HERE / f"{name}.py" for name in _OF_KERNEL)], _nrt=False).entry
+_OF_KERNEL = ("actions", "compiling", "loop", "memories", "pointers", "settings", "state")
+_SOURCES = [*SOURCES, *(_HERE / f"{name}.py" for name in _OF_KERNEL)]
+# numba takes the address of a function only if it has the wrapper.
+entry = Compiler(_SOURCES, no_cfunc_wrapper=False).entry
 
 
 def rules_in(*files: Path) -> Compiler:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate, chain
+from types import SimpleNamespace
 from typing import Any
 
-import numba
 import numpy as np
 
 from netsim.elements import Ends
@@ -16,11 +17,11 @@ from netsim.paths.plan import Description, Path, links_along
 from netsim.paths.planning import Planner
 from netsim.policies import loop, state
 from netsim.policies.actions import act
-from netsim.policies.drivers import compiled_driver, plain_function
-from netsim.policies.pointers import Pin, address_of
-from netsim.policies.refusals import line_of, refusal
+from netsim.policies.drivers import driver_of, is_compiled
+from netsim.policies.faults import fault
+from netsim.policies.pointers import Pin
 from netsim.policies.settings import Policy, PolicyError
-from netsim.policies.view import Internals, RefusedError, Sight, View
+from netsim.policies.view import View
 from netsim.randomness import stream_start
 from netsim.requests import Request
 
@@ -44,7 +45,6 @@ class PolicyKernel(Kernel):
         start_s: float = 0.0,
         step_s: float | None = None,
     ) -> None:
-        self._world, self._pinned_view = Pin(), Pin()
         self._pinned_arrays: list[object] = []
         self._is_pinned = False
         super().__init__(step_s or math.inf)
@@ -52,13 +52,9 @@ class PolicyKernel(Kernel):
         self._error: PolicyError | None = None
         self.node_index = {name: at for at, name in enumerate(network.nodes)}
         self.link_index = {ends: at for at, ends in enumerate(network.links)}
-        self._control, self._numbers = RecordPool(state.Control), RecordPool(state.Number)
+        self.control, self._numbers = state.Control(idle=NONE, freed=NONE), RecordPool(state.Number)
         self.ports, self._switches = RecordPool(state.Port), RecordPool(state.LinkSwitch)
         self._lineages, self.demands = RecordPool(state.Lineage), RecordPool(state.Demand)
-        self._own_pools: list[RecordPool[Any]] = [
-            *(self._control, self.ports, self._switches, self._lineages, self.demands)
-        ]
-        self.control = self._control.records[self._control.lend(1).start]
         initial = policy.state
         self.state = np.zeros(initial) if isinstance(initial, int) else np.array(initial, float)
         self.waiting: dict[int, PolicyRequest] = {}
@@ -87,20 +83,19 @@ class PolicyKernel(Kernel):
         return self._view
 
     @property
-    def view_address(self) -> int:
+    def view_address(self) -> Any:
         """For `view_at`, in compiled code. It holds as long as `view` does."""
         self._pin()
-        return self._pinned_view.address
+        return self._pins[-1].address
 
     def seed(self, seed: int) -> None:
         """Start the random streams. What has already been drawn stands."""
         self._hardware.open(stream_start(seed, "links under a policy"), 0.0)
         self._own_stream.open(stream_start(seed, "policy"), 0.0)
 
-    def run_to_decision(self, until_s: float, window_end_s: float = math.inf) -> bool:
-        """False if none is due by then, or if a request calls first."""
-        self._aim(until_s, window_end_s)
-        return bool(loop.step(self._world.address, 0, 0, 0))
+    def run_to_decision(self) -> None:
+        self._aim(math.inf, math.inf)
+        loop.step(self.view._address)
 
     def advance(self, until_s: float, window_end_s: float = math.inf) -> list["PolicyRequest"]:
         callers = super().advance(until_s, window_end_s)
@@ -111,14 +106,8 @@ class PolicyKernel(Kernel):
         self._hardware.state.link_pairs = 0
         return [*self.waiting.values()]
 
-    def empty(self, now_s: float) -> None:
-        """Drop every pair, as for a new episode. The loop must have run up to this time."""
-        self.manage(loop.EMPTY, NONE, now_s)
-
     def manage(self, task: int, index: int, now_s: float) -> None:
-        self._pin()
-        self.control.value = now_s
-        loop.manage(self._world.address, task, index, 0)
+        loop.manage(self.view._address, task, index, float(now_s))
 
     def prompt(self, now_s: float) -> None:
         """Something has changed from outside. The loop must have run up to this time."""
@@ -152,56 +141,40 @@ class PolicyKernel(Kernel):
         self.prompt(now_s)
 
     def _aim(self, until_s: float, window_end_s: float) -> None:
-        self._pin()
         self.loop.stop_s, self.loop.full, self.control.window_end_s = until_s, NONE, window_end_s
 
     def _run(self, until_s: float, window_end_s: float) -> None:
         if self._error:
             raise self._error
         self._aim(until_s, window_end_s)
-        policy, control = self._policy, self.control
-        driver = (
-            compiled_driver(policy) if policy.compiled and not numba.config.DISABLE_JIT else None
-        )
+        drive = driver_of(self._policy)
         try:
-            if driver:
-                driver(self._pinned_view.address)
-            else:
-                rule, view, step = plain_function(policy.rule), self._view, loop.step
-                while not control.refusal and step(control.world, 0, 0, 0):
-                    rule(view)
-            if control.refusal:
-                raise RefusedError
+            drive(self.view_address if is_compiled(self._policy) else self.view)
         except Exception as error:
-            did = f"raised {type(error).__name__}: {error}"
-            if control.refusal:
-                subjects = {at: each.subject for at, each in self.waiting.items()}
-                did = refusal(self._view.internals, [*self.node_index], subjects)
-            where = ". With `compiled: false`, this names the line" if driver else line_of(error)
-            self._error = PolicyError(
-                f"at {control.now_s:.6g} s, the policy {policy.name} {did}{where}"
-            )
+            subjects = {at: each.subject for at, each in self.waiting.items()}
+            self._error = fault(self._policy, error, self.view, [*self.node_index], subjects)
             raise self._error from error
 
     def _pin(self) -> None:
+        """A pool that has grown has moved."""
         if self._is_pinned:
             return
         self._is_pinned = True
-        arrays = [pool.array for pool in (*self._pools, *self._own_pools, self._numbers)]
+        pools: list[RecordPool[Any]] = [self.ports, self._switches, self._lineages, self.demands]
+        arrays = [*self.net, *(pool.array for pool in (*pools, self._numbers))]
         if [*map(id, arrays)] == [*map(id, self._pinned_arrays)]:
             return
         self._pinned_arrays = arrays
-        numbers = np.frombuffer(self._numbers.records, np.int64)  # type: ignore[call-overload]
-        numbers.flags.writeable = False
-        tables = state.Tables._make([*(pool.array for pool in self._own_pools), numbers])
-        self._world.hold(state.World(self.net, tables))
-        self._pinned_view.hold(
-            Sight(self.state, Internals(tables, self.net.slots, self.net.places))
-        )
+        numbers = np.frombuffer(self._numbers.records, np.int64).data.toreadonly()  # type: ignore[call-overload]
+        net = Pin(self.net)
+        tables: list[Any] = [*(pool.records for pool in pools), numbers, *self._layout]
+        world = Pin(state.World(net.address, self.control, *tables))
+        view = View(self.state, world.address, world.address, loop.step, act)
+        self._pins = net, world, Pin(view)
         # Python finds a record in a list several times sooner than in an array.
-        lists = [_listed(pool) for pool in (*self._own_pools, self.slots, self.places)]
-        plain = state.Tables._make([*lists[:-2], numbers.data])
-        self._view = View(self.state, Internals(plain, *lists[-2:]))
+        plain_net: Any = SimpleNamespace(slots=_listed(self.slots), places=_listed(self.places))
+        tables[: len(pools)] = map(_listed, pools)
+        self._view = replace(view, _world=state.World(plain_net, self.control, *tables))
 
     def _lay_out_ports(self, planner: Planner) -> None:
         count = 2 * len(self.link_index)
@@ -214,16 +187,18 @@ class PolicyKernel(Kernel):
             self.connect(link, *nodes)
             switch, facts = self._switches.records[link], planner.link_facts(ends)
             switch.share, switch.rate_hz = NONE, facts.success / facts.attempt_s
-            for side, (node, memories) in enumerate(zip(nodes, self.memories[ends], strict=True)):
+            for side, memories in enumerate(self.memories[ends]):
                 port, hop = self.ports.records[2 * link + side], self.hops.records[2 * link + side]
-                port.node = node
                 port.owned = port.share = port.free = memories
                 hop.index, hop.link, hop.request = 2 * link + side, link, state.HARDWARE
                 hop.left, hop.right = nodes[side], nodes[1 - side]
                 hop.left_per_lane = hop.right_per_lane = 1
-                links_at[node].append(link)
-        bounds = accumulate(map(len, links_at), initial=len(links_at) + 1)
-        self.store([*bounds, *chain(*links_at)])
+                links_at[nodes[side]].append(link)
+        self._layout = (
+            tuple(self.node_index[name] for name in chain(*self.link_index)),
+            tuple(chain(*links_at)),
+            tuple(accumulate(map(len, links_at), initial=0)),
+        )
 
     def _lay_out_slots(self) -> None:
         control, links = self.control, len(self.link_index)
@@ -250,9 +225,6 @@ class PolicyKernel(Kernel):
 
     def _set_up(self, network: Description, start_s: float) -> None:
         control, policy, swapping = self.control, self._policy, network.swapping
-        control.world, control.act = self._world.address, address_of(act)
-        control.step = address_of(loop.step)
-        control.nodes, control.links = len(network.nodes), len(network.links)
         control.every_s, control.delay_s = policy.every_s or 0.0, policy.delay_s
         cutoff_s, max_age_s = swapping.cutoff_at(0), swapping.max_age_s
         control.cutoff_s = math.inf if cutoff_s is None else cutoff_s
@@ -294,6 +266,7 @@ class PolicyRequest(Inbox):
         demand = self.demand
         demand.request, demand.is_waiting = self._index, True
         demand.source, demand.has_fixed_path = kernel.node_index[paths[0][0]], bool(request.path)
+        demand.target, demand.holds = targets[0], request.hold
         demand.targets, demand.members = self._numbers.start, len(paths)
         demand.left, demand.priority = pairs or ENDLESS_PAIRS, request.priority
         demand.since_s, demand.deadline_s = now_s, deadline_s
@@ -304,6 +277,14 @@ class PolicyRequest(Inbox):
     @property
     def demand(self) -> state.Demand:
         return self._owner.demands.records[self._demand]
+
+    def take_held(self) -> list[int]:
+        """The slots of the pairs that have come and keep their memories, the last to come first."""
+        slots, demand = [], self.demand
+        while demand.kept != NONE:
+            slots.append(demand.kept)
+            demand.kept = self._owner.slots.records[demand.kept].next
+        return slots
 
     def withdraw(self, now_s: float) -> None:
         """What is on its way to it is lost."""

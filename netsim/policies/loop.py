@@ -12,10 +12,9 @@ from netsim.kernel.events import LATE, call, schedule, unschedule
 from netsim.kernel.lanes import register
 from netsim.kernel.links import herald, keeps_attempting
 from netsim.kernel.records import NONE
-from netsim.kernel.state import ATTEMPTING, LOST, TRAVELLING, TURN, WAITING, Slot
+from netsim.kernel.state import ATTEMPTING, EMPTIED, LOST, TRAVELLING, TURN, WAITING, Slot
 from netsim.policies import memories
 from netsim.policies.compiling import entry
-from netsim.policies.pointers import pinned
 from netsim.policies.state import (
     AFTER_EXPIRIES,
     BEFORE_EXPIRIES,
@@ -26,23 +25,22 @@ from netsim.policies.state import (
     TIMER,
     Control,
     World,
+    world_at,
 )
 from netsim.protocols import MAX_LINK_PAIRS
 
-# What a driver can tell the kernel between decisions.
-OPEN, TAKE_DOWN, BRING_UP, EMPTY, FORGET, AGE = range(6)
+# What Python can tell the kernel between decisions.
+OPEN, TAKE_DOWN, BRING_UP, RELEASE, FORGET, AGE = range(6)
 
 
 @entry
-def step(address: int, _action: int, _one: int, _other: int) -> int:
-    """`runs_to_decision` on a pinned world, in the form of a command."""
-    return 1 if runs_to_decision(pinned(address, World)) else 0
+def step(address: int) -> int:
+    """Run to the next decision.
 
-
-@inner
-def runs_to_decision(world: World) -> bool:
-    """False if it has come to the end of the instant `loop.stop_s`, or of the window, instead."""
-    net, control, loop = world.net, world.tables.control[0], world.net.loop[0]
+    Gives 0 if the instant `loop.stop_s`, or the window, ends first.
+    """
+    world = world_at(address)
+    net, control, loop = world.net, world.control, world.net.loop[0]
     while loop.full == NONE:
         memories.start_freed_links(world)
         event = net.heap[1]
@@ -51,9 +49,9 @@ def runs_to_decision(world: World) -> bool:
             next_s > control.now_s * (LATE * LATE)
             or (control.due == BEFORE_EXPIRIES and net.slots[event.slot].state in (WAITING, TURN))
         ):
-            control.due, control.decided_s, control.questions = NOT_DUE, control.now_s, 0
+            control.due, control.decided_s = NOT_DUE, control.now_s
             control.has_news, control.news_is_due = control.news_is_due, False
-            return True
+            return 1
         if next_s > loop.stop_s * (LATE * LATE) or next_s >= control.window_end_s:
             break
         slot = net.slots[event.slot]
@@ -63,12 +61,12 @@ def runs_to_decision(world: World) -> bool:
         if slot.due_s > control.now_s * LATE or slot.state == TICK or is_brief:
             control.now_s = slot.due_s
         _handle(world, slot, control.now_s)
-    return False
+    return 0
 
 
 @inner
 def _handle(world: World, slot: Slot, now_s: float) -> None:
-    net, control, state = world.net, world.tables.control[0], slot.state
+    net, control, state = world.net, world.control, slot.state
     if state == ATTEMPTING:
         _count_effort(world, 0)
         herald(net, slot, now_s)
@@ -83,7 +81,7 @@ def _handle(world: World, slot: Slot, now_s: float) -> None:
         if state == TICK:
             schedule(net, slot, TICK, (round(now_s / control.every_s) + 1) * control.every_s)
     elif state == SWITCH:
-        switch = world.tables.switches[slot.link]
+        switch = world.switches[slot.link]
         switch.is_paused = switch.will_pause
         if switch.is_paused:
             memories.stop_attempts(world, slot.link)
@@ -105,7 +103,7 @@ def _prompt(control: Control, when: int) -> None:
 @inner
 def _count_effort(world: World, calls: int) -> None:
     """Link pairs and timed calls count alike against requests that wait while none is served."""
-    control, effort = world.tables.control[0], world.net.requests[HARDWARE]
+    control, effort = world.control, world.net.requests[HARDWARE]
     is_awaited = control.first_waiting != control.end_waiting
     effort.link_pairs = effort.link_pairs + calls if is_awaited else 0
     if effort.link_pairs > MAX_LINK_PAIRS:
@@ -115,12 +113,12 @@ def _count_effort(world: World, calls: int) -> None:
 @inner
 def _end(world: World, pair: Slot, now_s: float) -> None:
     """A pair or a GHZ state expires, is found to have failed, or arrives."""
-    net, control, lineage = world.net, world.tables.control[0], world.tables.lineages[pair.index]
+    net, control, lineage = world.net, world.control, world.lineages[pair.index]
     if pair.state == WAITING:
         memories.withdraw(world, pair)
         net.nodes[pair.left].expired += not pair.has_failed
     elif lineage.demand != NONE:
-        demand = world.tables.demands[lineage.demand]
+        demand = world.demands[lineage.demand]
         request = net.requests[demand.request]
         before = request.delivered
         if pair.state != LOST:
@@ -131,6 +129,9 @@ def _end(world: World, pair: Slot, now_s: float) -> None:
         else:
             net.requests[HARDWARE].link_pairs = 0
             control.delivered += 1
+            if demand.holds:
+                pair.state, pair.next, demand.kept = EMPTIED, demand.kept, pair.index
+                return
     at = pair.index
     for _ in range(lineage.members):
         slot = net.slots[at]
@@ -139,30 +140,29 @@ def _end(world: World, pair: Slot, now_s: float) -> None:
 
 
 @entry
-def manage(address: int, task: int, index: int, _other: int) -> int:
-    """A task for the link or demand `index`. The loop must have reached `control.value`."""
-    world = pinned(address, World)
-    net, control = world.net, world.tables.control[0]
-    now_s = control.value
+def manage(address: int, task: int, index: int, now_s: float) -> None:
+    """A task for the link, demand or held pair `index`. The loop must have reached this time."""
+    world = world_at(address)
+    net, control = world.net, world.control
     if task == OPEN:
-        ports = world.tables.ports[2 * index], world.tables.ports[2 * index + 1]
+        ports = world.ports[2 * index], world.ports[2 * index + 1]
         register(net, net.hops[2 * index], 0, min(ports[0].free, ports[1].free), now_s)
         memories.mark_freed(world, index)
         if control.every_s and not index:
             first_s = math.ceil(now_s / control.every_s) * control.every_s
             schedule(net, net.slots[control.tick], TICK, first_s)
     elif task == BRING_UP:
-        world.tables.switches[index].is_down = False
+        world.switches[index].is_down = False
         memories.mark_freed(world, index)
-    elif task in (TAKE_DOWN, EMPTY):
-        if task == TAKE_DOWN:
-            world.tables.switches[index].is_down = True
-            memories.stop_attempts(world, index)
+    elif task == TAKE_DOWN:
+        world.switches[index].is_down = True
+        memories.stop_attempts(world, index)
         memories.lose_pairs(world, index)
+    elif task == RELEASE:
+        memories.free(world, net.slots[index], now_s)
     else:
         for at in range(control.first_slot, control.end_slot):
-            if task == FORGET and world.tables.lineages[at].demand == index:
-                world.tables.lineages[at].demand = NONE
+            if task == FORGET and world.lineages[at].demand == index:
+                world.lineages[at].demand = NONE
             elif task == AGE and net.slots[at].state in (TRAVELLING, WAITING):
                 pairs.age(net, net.slots[at], now_s)
-    return 0

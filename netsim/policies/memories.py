@@ -2,7 +2,7 @@
 
 import math
 
-from netsim.kernel.compiling import inner
+from netsim.kernel.compiling import inner, shared
 from netsim.kernel.events import LATE, dequeue, enqueue, schedule, schedule_last, unschedule
 from netsim.kernel.lanes import interrupt, register
 from netsim.kernel.links import attempt
@@ -22,12 +22,12 @@ from netsim.policies.state import Port, World
 
 @inner
 def start_freed_links(world: World) -> None:
-    net, tables, control = world.net, world.tables, world.tables.control[0]
+    net, control = world.net, world.control
     while control.freed != NONE:
         link, now_s = control.freed, control.now_s
-        switch, hop = tables.switches[link], net.hops[2 * link]
+        switch, hop = world.switches[link], net.hops[2 * link]
         control.freed, switch.is_freed = switch.next_freed, False
-        left, right = tables.ports[2 * link], tables.ports[2 * link + 1]
+        left, right = world.ports[2 * link], world.ports[2 * link + 1]
         while _has_room(left) and _has_room(right) and not (switch.is_paused or switch.is_down):
             for port in (left, right):
                 port.free -= 1
@@ -49,7 +49,7 @@ def _has_room(port: Port) -> bool:
 
 @inner
 def mark_freed(world: World, link: int) -> None:
-    control, switch = world.tables.control[0], world.tables.switches[link]
+    control, switch = world.control, world.switches[link]
     if not switch.is_freed:
         switch.is_freed, switch.next_freed, control.freed = True, control.freed, link
 
@@ -57,44 +57,45 @@ def mark_freed(world: World, link: int) -> None:
 @inner
 def free(world: World, slot: Slot, from_s: float) -> None:
     """Give back a slot's two memories, which can be reset from then on."""
-    net, control = world.net, world.tables.control[0]
+    net, control = world.net, world.control
     for at in (slot.first, slot.last):
-        port, hop = world.tables.ports[at], net.hops[at >> 1 << 1]
+        port, hop = world.ports[at], net.hops[at >> 1 << 1]
         port.free += 1
         port.busy_s += control.now_s
-        hop.ready_s = max(hop.ready_s, from_s + net.nodes[port.node].reset_s)
+        hop.ready_s = max(hop.ready_s, from_s + net.nodes[world.ends[at]].reset_s)
         mark_freed(world, at >> 1)
         if port.owned > port.share:
             _pass_on(world, at)
     slot.state, slot.next, control.idle = IDLE, control.idle, slot.index
 
 
-@inner
+@shared
 def allot(world: World, link: int, share: int) -> None:
     """The link begins its attempts anew, and loses the oldest pairs that it has no room for."""
-    net, tables, now_s = world.net, world.tables, world.tables.control[0].now_s
-    if tables.ports[2 * link].share == share == tables.ports[2 * link + 1].share:
+    net, now_s = world.net, world.control.now_s
+    if world.ports[2 * link].share == share == world.ports[2 * link + 1].share:
         return
     stop_attempts(world, link)
     register(net, net.hops[2 * link], net.links[link].memories, max(share, 1), now_s)
     for at in range(2 * link, 2 * link + 2):
-        port = tables.ports[at]
+        port = world.ports[at]
         port.share = share
         while port.held > share:
             pair = net.slots[net.places[net.places[at].after].slot]
             withdraw(world, pair)
             schedule(net, pair, LOST, now_s)
-        for place in range(tables.numbers[port.node], tables.numbers[port.node + 1]):
-            _pass_on(world, _port_at(world, port.node, place))
+        node = world.ends[at]
+        for place in range(world.first_links[node], world.first_links[node + 1]):
+            _pass_on(world, _port_at(world, node, place))
 
 
-@inner
+@shared
 def _pass_on(world: World, giver: int) -> None:
     """Move a port's free memories beyond its share to those of its node that own too few."""
-    hops, numbers, port = world.net.hops, world.tables.numbers, world.tables.ports[giver]
-    for place in range(numbers[port.node], numbers[port.node + 1]):
-        taker = _port_at(world, port.node, place)
-        other = world.tables.ports[taker]
+    hops, port, node = world.net.hops, world.ports[giver], world.ends[giver]
+    for place in range(world.first_links[node], world.first_links[node + 1]):
+        taker = _port_at(world, node, place)
+        other = world.ports[taker]
         moved = min(port.free, port.owned - port.share, other.share - other.owned)
         if moved > 0:
             port.free, port.owned = port.free - moved, port.owned - moved
@@ -106,29 +107,29 @@ def _pass_on(world: World, giver: int) -> None:
 
 @inner
 def _port_at(world: World, node: int, place: int) -> int:
-    """The node's port on the link that `numbers` lists at `place`."""
-    link = world.tables.numbers[place]
-    return 2 * link + (world.tables.ports[2 * link].node != node)
+    """The node's port on the link that `links` lists at `place`."""
+    link = world.links[place]
+    return 2 * link + (world.ends[2 * link] != node)
 
 
 @inner
 def offer(world: World, pair: Slot) -> None:
     """Show the policy a link's fresh pair."""
-    net, lineage = world.net, world.tables.lineages[pair.index]
+    net, lineage = world.net, world.lineages[pair.index]
     lineage.span_s, lineage.ready_s = net.links[pair.link].delay_s, 0.0
     lineage.link_pairs, lineage.members, lineage.demand = 1, 1, NONE
     pair.has_failed, pair.news_left_s, pair.news_right_s = False, -math.inf, -math.inf
     enqueue(net.places, pair.first, pair.left_place)
     enqueue(net.places, pair.last, pair.right_place)
-    world.tables.ports[pair.first].held += 1
-    world.tables.ports[pair.last].held += 1
+    world.ports[pair.first].held += 1
+    world.ports[pair.last].held += 1
     keep(world, pair)
 
 
 @inner
 def keep(world: World, pair: Slot) -> None:
     """Until a bound is reached, or both its ends have heard that it has failed."""
-    control = world.tables.control[0]
+    control = world.control
     until_s = min(control.now_s + control.cutoff_s, pair.since_s + control.max_age_s)
     if pair.has_failed:
         until_s = min(until_s, heard_s(pair))
@@ -149,13 +150,13 @@ def withdraw(world: World, pair: Slot) -> None:
     unschedule(world.net, pair)
     dequeue(world.net.places, pair.left_place)
     dequeue(world.net.places, pair.right_place)
-    world.tables.ports[pair.first].held -= 1
-    world.tables.ports[pair.last].held -= 1
+    world.ports[pair.first].held -= 1
+    world.ports[pair.last].held -= 1
 
 
-@inner
+@shared
 def stop_attempts(world: World, link: int) -> None:
-    net, control = world.net, world.tables.control[0]
+    net, control = world.net, world.control
     # Freeing a slot would break the source's queue, so all leave that first.
     for is_freeing in (False, True):
         for at in range(control.first_slot, control.end_slot):
@@ -169,8 +170,8 @@ def stop_attempts(world: World, link: int) -> None:
 
 @inner
 def lose_pairs(world: World, link: int) -> None:
-    """Those with a qubit in one of the link's memories, promised or not. NONE is any link."""
-    net, control = world.net, world.tables.control[0]
+    """Those with a qubit in one of the link's memories, promised or not."""
+    net, control = world.net, world.control
     for at in range(control.first_slot, control.end_slot):
         pair = net.slots[at]
         if pair.state in (WAITING, TRAVELLING, FUSED, LOST) and _uses(world, pair, link):
@@ -182,8 +183,8 @@ def lose_pairs(world: World, link: int) -> None:
 
 @inner
 def _uses(world: World, pair: Slot, link: int) -> bool:
-    for member in range(world.tables.lineages[pair.index].members):
+    for member in range(world.lineages[pair.index].members):
         pair = world.net.slots[pair.next] if member else pair
-        if link == NONE or link in (pair.first >> 1, pair.last >> 1):
+        if link in (pair.first >> 1, pair.last >> 1):
             return True
     return False

@@ -27,6 +27,14 @@ class PolicyError(ValueError):
     """A policy asked for the impossible, or could not run. That ends the simulation."""
 
 
+class RefusedError(Exception):
+    """Says why the kernel has refused a policy. Its `Control` says what the policy tried."""
+
+
+class EndlessError(Exception):
+    """A call of a policy has used up `max_iterations`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Policy:
     """Links make pairs for nobody, and `rule` decides what becomes of them.
@@ -53,6 +61,9 @@ class Policy:
     """The numbers that it keeps from call to call: their first values, or how many zeros."""
     compiled: bool = True
     """Whether numba compiles it. As plain Python it is slower, and gives the same result."""
+    max_iterations: Annotated[int, Field(ge=1, le=10**18)] = 10_000_000
+    """Your own policy is stopped as endless if one call of it takes more loop iterations and
+    function calls than this."""
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -6,23 +6,20 @@ number. A slot is any two memories, and its `first` and `last` are their ports.
 
 from collections.abc import Sequence
 from ctypes import Structure
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from netsim.kernel.records import Index, Records, record
 from netsim.kernel.state import NetworkState
+from netsim.policies.pointers import finder, pinnable
 
 # What else a slot can stand for in the heap.
 TICK, TIMER, SWITCH = range(100, 103)
 # When the policy is next called in this instant.
 NOT_DUE, AFTER_EXPIRIES, BEFORE_EXPIRIES = range(3)
-# What a policy can tell the kernel to do. The last two only tell it something.
+# What a policy can tell the kernel to do, and what it can ask about.
 SWAP, PURIFY, PURIFY_TWIRLED, DELIVER, FUSE, DISCARD = range(6)
 PAUSE, RESUME, ALLOT, WAKE, MEASURE, DRAW = range(6, 12)
-ASK = -1
-# Why it is refused.
-NO_SUCH_PAIR, NO_SUCH_NODE, NO_SUCH_LINK, NO_SUCH_REQUEST, NO_SUCH_MEMBER, NOT_AN_END = range(1, 7)
-SAME_PAIR, NO_REPEATER, OTHER_ENDS, WRONG_ENDS, WRONG_NUMBER, NOTHING_LEFT = range(7, 13)
-NOT_LATER, RESTLESS, ENDLESS, NEGATIVE = range(13, 17)
+NODE, LINK, PAIR, REQUEST, MEMBER = range(12, 17)
 # The streams of randomness, which are the kernel's first requests.
 HARDWARE, POLICY = range(2)
 
@@ -31,7 +28,6 @@ HARDWARE, POLICY = range(2)
 class Port(Structure):
     """The memories that a node gives to one link."""
 
-    node: int
     owned: int
     share: int
     """How many it may use. Those that it owns beyond that go to ports that own too few."""
@@ -80,7 +76,11 @@ class Demand(Structure):
     """Where its pairs are written."""
     is_waiting: bool
     has_fixed_path: bool
+    holds: bool
+    kept: Index
+    """If it holds its pairs, the top of the stack of those that have come and not been taken."""
     source: int
+    target: int
     members: int
     targets: int
     """Where its targets are in `numbers`. The bounds of the route to each follow them."""
@@ -94,12 +94,6 @@ class Demand(Structure):
 
 @record
 class Control(Structure):
-    world: int
-    act: int
-    step: int
-    """The addresses of the pinned `World`, and of the two commands."""
-    nodes: int
-    links: int
     first_slot: int
     end_slot: int
     demands: int
@@ -126,21 +120,19 @@ class Control(Structure):
     timers: int
     timers_from_s: float
     shortest_attempt_s: float
-    gathered: int
+    action: int
+    one: int
+    other: int
+    """What the policy last tried, and with what."""
+    member: int
     first_gathered: Index
     last_gathered: Index
-    """The pairs given so far for a GHZ state."""
-    questions: int
-    """Those that the policy has asked in this call."""
+    """For a GHZ state: whose pair it gives now, and the pairs that it has given."""
     value: float
     x: float
     y: float
     z: float
     """Floats to and from an action."""
-    refusal: int
-    action: int
-    one: int
-    other: int
 
 
 @record
@@ -148,17 +140,25 @@ class Number(Structure):
     value: int
 
 
-class Tables(NamedTuple):
-    control: Records[Control]
-    """Only the first is used."""
+pinnable(NetworkState)
+
+
+@pinnable
+@dataclass(frozen=True, slots=True)
+class World:
+    net: NetworkState
+    control: Control
     ports: Records[Port]
     switches: Records[LinkSwitch]
     lineages: Records[Lineage]
     demands: Records[Demand]
     numbers: Sequence[int]
-    """Lists of nodes, links and demands. It starts with the bounds of each node's links."""
+    """The targets and routes of the demands, and the list of those that wait."""
+    ends: Sequence[int]
+    """The node of each port."""
+    links: Sequence[int]
+    first_links: Sequence[int]
+    """The links at each node in turn, and where those of each node begin."""
 
 
-class World(NamedTuple):
-    net: NetworkState
-    tables: Tables
+world_at = finder(World)

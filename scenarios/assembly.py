@@ -10,8 +10,7 @@ import numpy as np
 from learning.data.errors import listing
 from learning.data.rows import ClientData, FederatedData, Rows
 from learning.models.interface import Model
-from learning.models.named_weights import places_of
-from learning.models.outline import ModelOutline
+from learning.models.outline import ModelOutline, places_of
 from learning.training.personal import PersonalWeights
 from learning.training.trainers import StepTrainer
 from netsim.network import Network

@@ -19,6 +19,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def take(self, indices: Integers) -> "Rows":
+        """The samples at `indices`."""
+        return Rows(features=self.features[indices], labels=self.labels[indices])
+
 
 @dataclass(frozen=True, kw_only=True)
 class ClientData:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Annotated, Literal
 
 import numpy as np
@@ -98,22 +99,16 @@ def divide(
     if validated:
         roles[_spare_for_validation(roles, groups, owners, len(clients))] = VALIDATION
 
-    roles = roles[groups]
-    held = [
-        _group(order[roles == role], owners[roles == role], len(clients))
-        for role in (TRAIN, VALIDATION, TEST)
-    ]
-    for role, own in zip((VALIDATION, TEST), generator.spawn(2), strict=True):
-        if len(dataset.by_content[role]):
+    held = []
+    for role, own in zip((TRAIN, VALIDATION, TEST), [generator, *generator.spawn(2)], strict=True):
+        rows, holders = order[(drawn := roles[groups] == role)], owners[drawn]
+        if role != TRAIN and len(dataset.by_content[role]):
             rows, note = _own_part(dataset, role, split.repeats == "together")
             rows = own.permutation(rows)
-            if dataset.sites is None:
-                held[role] = _group(
-                    rows, _follow(holdings, dataset.labels[rows], own), len(clients)
-                )
-            else:
-                held[role] = _group(rows, site_owners[rows], len(clients))
+            own_labels = dataset.labels[rows]
+            holders = site_owners[rows] if dataset.sites else _follow(holdings, own_labels, own)
             notes.append(note)
+        held.append(_group(rows, holders, len(clients)))
     train, validation, test = held
     if starved := [name for name, rows in zip(clients, train, strict=True) if not len(rows)]:
         raise DataError(
@@ -121,14 +116,11 @@ def divide(
             f"no training samples are left for {listing(starved)}; "
             "use fewer clients, or hold out fewer samples",
         )
-    training = order[roles == TRAIN]
+    training = order[roles[groups] == TRAIN]
     if split.balance != "none":
         train = [_balance(rows, dataset.labels, split.balance, generator) for rows in train]
         training = generator.permutation(np.concatenate(train))
-        pure = [
-            c for c, rows in zip(clients, train, strict=True) if not np.ptp(dataset.labels[rows])
-        ]
-        if pure:
+        if pure := list(compress(clients, (not np.ptp(dataset.labels[rows]) for rows in train))):
             notes.append(f"Not balanced, since they train on one class: {listing(pure)}.")
     return Division(rows=[train, validation, test], training=training, notes=tuple(notes))
 

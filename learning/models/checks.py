@@ -8,14 +8,19 @@ from learning.models.expressions import symbols
 from learning.models.readout import Readout
 
 
-def checked_rows(rows: Rows, classes: int) -> Rows:
-    """`rows` with labels of their own, or a `ValueError` unless they suit so many `classes`."""
+def checked_rows(rows: Rows, classes: int, width: int | None = None) -> Rows:
+    """`rows` with labels of their own, or a `ValueError` unless they suit so many `classes`.
+
+    `width` is how many features the model takes.
+    """
     features, labels = np.asarray(rows.features), np.asarray(rows.labels)
     if features.ndim != 2 or labels.shape != features.shape[:1]:
         raise ValueError(
             "each sample needs a row of features and one label, but the features have the shape "
             f"{features.shape} and the labels {labels.shape}"
         )
+    if width not in (None, features.shape[1]):
+        raise ValueError(f"the model takes {width} features, not {features.shape[1]}")
     if (strays := np.flatnonzero(~np.isin(labels, np.arange(classes)))).size:
         raise ValueError(
             f"sample {strays[0]} has the label {labels.item(strays[0])!r}, but the model's "

@@ -1,6 +1,5 @@
 """Circuits in QPY and OpenQASM 3 files."""
 
-import io
 import json
 import re
 from collections.abc import Mapping
@@ -18,18 +17,20 @@ from learning.models.qiskit_circuits import classifier_circuit, logical_qubits, 
 
 def read_circuit(path: Path) -> QuantumCircuit:
     """The one circuit in a `.qpy`, `.qasm` or `.qasm3` file."""
-    suffix = path.suffix.lower()
-    if suffix not in (".qpy", ".qasm", ".qasm3"):
+    if (suffix := path.suffix.lower()) not in (".qpy", ".qasm", ".qasm3"):
         raise ValueError(f"{path.name} is not a circuit file; allowed: .qpy, .qasm, .qasm3")
-    language, read, limit = (
-        ("QPY", _from_qpy, MAX_QPY_BYTES)
-        if suffix == ".qpy"
-        else ("OpenQASM 3", _from_qasm, MAX_QASM_BYTES)
-    )
+    language, limit = ("QPY", MAX_QPY_BYTES) if suffix == ".qpy" else ("OpenQASM 3", MAX_QASM_BYTES)
     if path.stat().st_size > limit:
         raise ValueError(f"{path.name} is over the limit of {limit:,} bytes for {language}")
     try:
-        return read(path.read_bytes())
+        if suffix != ".qpy":
+            from learning.models.qasm import parse_qasm
+
+            return parse_qasm(path.read_text("utf-8-sig"))
+        with path.open("rb") as file:
+            if len(circuits := qpy.load(file)) != 1:
+                raise ValueError(f"it holds {len(circuits)} circuits; expected one")
+        return circuits[0]
     # Qiskit's readers have no common error class.
     except Exception as error:
         reason = str(error) or type(error).__name__
@@ -93,16 +94,3 @@ def write_trained_model(
     # By default Qiskit rounds an angle that is close to a fraction of π.
     text.write_text(qasm3.dumps(circuit, disable_constants=True) + comments, encoding="utf-8")
     return [binary, text]
-
-
-def _from_qpy(content: bytes) -> QuantumCircuit:
-    circuits = qpy.load(io.BytesIO(content))
-    if len(circuits) != 1:
-        raise ValueError(f"it holds {len(circuits)} circuits; expected one")
-    return circuits[0]
-
-
-def _from_qasm(content: bytes) -> QuantumCircuit:
-    from learning.models.qasm import parse_qasm
-
-    return parse_qasm(content.decode("utf-8-sig"))

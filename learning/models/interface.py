@@ -1,6 +1,6 @@
 """What trainers and the server need from a classifier."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Protocol, runtime_checkable
 
@@ -97,3 +97,12 @@ class Model(Protocol):
 
     def evaluator(self, rows: Rows) -> Evaluator:
         """This model on the samples `rows`."""
+
+
+@runtime_checkable
+class NamedWeights(Protocol):
+    """A `Model` whose weights can stay personal."""
+
+    @property
+    def named_weights(self) -> Mapping[str, Integers]:
+        """The places in the vector of parameters that each name stands for. They may overlap."""

@@ -37,10 +37,7 @@ class LogisticModel:
         return generator.normal(0.0, 2 / size**0.5, size)
 
     def evaluator(self, rows: Rows) -> "LogisticEvaluator":
-        rows = checked_rows(rows, self.classes)
-        if (count := rows.features.shape[1]) != self.features:
-            raise ValueError(f"the model takes {self.features} features, not {count}")
-        return LogisticEvaluator(rows=rows)
+        return LogisticEvaluator(rows=checked_rows(rows, self.classes, self.features))
 
     @property
     def named_weights(self) -> dict[str, Integers]:
@@ -74,8 +71,7 @@ class LogisticEvaluator:
     rows: Rows
 
     def batch(self, indices: Integers) -> "LogisticEvaluator":
-        rows = Rows(features=self.rows.features[indices], labels=self.rows.labels[indices])
-        return LogisticEvaluator(rows=rows)
+        return LogisticEvaluator(rows=self.rows.take(indices))
 
     def probabilities(
         self, parameters: Floats, processor: Processor, generator: np.random.Generator
@@ -93,12 +89,7 @@ class LogisticEvaluator:
     def gradient(
         self, parameters: Floats, processor: Processor, generator: np.random.Generator
     ) -> Gradient:
-        return self._gradient(parameters, None)
-
-    def clipped_gradient(
-        self, parameters: Floats, clip: float, processor: Processor, generator: np.random.Generator
-    ) -> Gradient:
-        return self._gradient(parameters, clip)
+        return self.clipped_gradient(parameters, 0.0, processor, generator)
 
     @cached_property
     def _squared_inputs(self) -> Floats:
@@ -107,7 +98,10 @@ class LogisticEvaluator:
         squares: Floats = np.vecdot(inputs, inputs) + 1
         return squares
 
-    def _gradient(self, parameters: Floats, clip: float | None) -> Gradient:
+    def clipped_gradient(
+        self, parameters: Floats, clip: float, processor: Processor, generator: np.random.Generator
+    ) -> Gradient:
+        """With a `clip` of zero, nothing is clipped."""
         logs = self._log_probabilities(parameters[np.newaxis])[0]
         samples = len(self.rows)
         true_class = self.rows.labels, np.arange(samples)

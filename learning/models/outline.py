@@ -1,16 +1,25 @@
 """What is known of a model without running it: its parameters, and what it will cost."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from learning.arrays import Floats, Integers
+from learning.data.errors import listing
 from learning.data.rows import Rows
-from learning.models.interface import IDEAL, DifferentiableEvaluator, Model, Processor
-from learning.models.named_weights import NamedWeights
-from learning.models.probing import refuse_ignored_flaws
+from learning.models.interface import IDEAL, DifferentiableEvaluator, Model, NamedWeights, Processor
+
+# A circuit may lack one kind of gate, so gate errors count as one flaw.
+_FLAWS: tuple[dict[str, Any], ...] = (
+    {"one_qubit_error": 0.1, "two_qubit_error": 0.1},
+    {"readout_error": 0.1},
+    {"shots": 101},
+)
+"""What can be wrong with a processor, with values that would show."""
+_TRIAL_SAMPLES = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +67,48 @@ def own_outline(model: Model, features: int, classes: int) -> ModelOutline:
         loss_circuits=getattr(evaluator, "loss_circuits", 1),
         gradient_circuits=circuits,
         multiply_adds=lambda _: 0.0,
-        refuse_ignored=partial(refuse_ignored_flaws, model, features),
+        refuse_ignored=partial(_refuse_ignored_flaws, model, features),
         measures_statistics=hasattr(evaluator, "with_statistics"),
         named_weights=model.named_weights if isinstance(model, NamedWeights) else {},
     )
+
+
+def _refuse_ignored_flaws(
+    model: Model, features: int, flaws: Collection[str], by_gradient: bool
+) -> None:
+    """Raise `ValueError` if some of these `flaws` leave the scores or the training as they were."""
+    generator, labels = np.random.default_rng(0), np.arange(_TRIAL_SAMPLES) % 2
+    rows = Rows(features=generator.random((_TRIAL_SAMPLES, features)), labels=labels)
+    evaluator = model.evaluator(rows)
+    # A symmetric start, such as all zeros, can hide the noise.
+    point = model.initial_parameters(generator) + generator.normal(0, 0.3, len(model.periods))
+
+    def seen_on(processor: Processor) -> dict[str, Floats]:
+        draws = np.random.default_rng(1)
+        seen = {"probabilities": evaluator.probabilities(point, processor, draws)}
+        if by_gradient and isinstance(evaluator, DifferentiableEvaluator):
+            return seen | {"gradient": evaluator.gradient(point, processor, draws).slope}
+        return seen | {"losses": evaluator.losses(point[np.newaxis], processor, draws)}
+
+    ideal = seen_on(IDEAL)
+    for together in _FLAWS:
+        tried = {name: value for name, value in together.items() if name in flaws}
+        for method, seen in seen_on(Processor(**tried)).items() if tried else ():
+            if np.array_equal(seen, ideal[method]):
+                raise ValueError(
+                    f"the device has {' and '.join(tried)}, which the model ignores: its "
+                    f"`{method}` gives the same as on an ideal processor. Make it use its "
+                    "`processor`, or take that out of the device"
+                )
+
+
+def places_of(names: Iterable[str], named: Mapping[str, Integers]) -> Integers:
+    """The sorted places of all `names`. `head` also stands for `head.weight` and `head.bias`."""
+    found = []
+    for name in names:
+        matches = [places for key, places in named.items() if f"{key}.".startswith(f"{name}.")]
+        if not matches:
+            known = f"it has {listing(named, 40)}" if named else "give it `named_weights`"
+            raise ValueError(f"the model has no weights named {name!r}; {known}")
+        found += matches
+    return np.unique(np.concatenate(found))

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import pandas as pd
 
 from learning.data.names import fold
-from learning.data.sources.cells import Table, Text
+from learning.data.sources.cells import Table
 from netsim.topology import Graph, TopologyError
 from netsim.topology.attributes import LATITUDES, LONGITUDES, Fields, listed_graph, plain
 from netsim.topology.files import MAX_FILE_BYTES, SNDLIB_ADVICE, naming_file
@@ -34,7 +34,7 @@ _HEADER = Header(
     may_be_wider=True,
 )
 _NODE_NUMBER = re.compile(r"\d+(\.\d+)?([eE]\+\d\d)?", re.ASCII)
-_NO_NODE = "-?|#N/A|#[A-Z/0]+[!?]"
+_NO_NODE = re.compile(r"-?|#N/A|#[A-Z/0]+[!?]")
 
 
 def read_edge_list(path: Path, fields: Fields) -> Graph:
@@ -48,22 +48,20 @@ def read_edge_list(path: Path, fields: Fields) -> Graph:
             raise TopologyError("two columns have the same name")
         check_size(0, len(table.rows))
         ends = next(ends for ends in _END_COLUMNS if set(ends) <= set(columns))
-        names = _node_names({end: table.text(columns.pop(end)) for end in ends})
-        nodes: dict[str, dict[str, object]] = {name: {} for name in names}
+        names = _node_names(pd.DataFrame({end: table.text(columns.pop(end)) for end in ends}))
+        nodes: dict[str, dict[str, object]] = {name: {} for name in names.to_numpy().ravel()}
         for end, axis in product(ends, LONGITUDES + LATITUDES):
-            if column := columns.pop(f"{end}_{axis}", None):
-                at_end = names.xs(end, level=1).items()
-                for (row, name), value in zip(at_end, _values(table, column), strict=True):
-                    if value != "" and (known := nodes[name].setdefault(axis, value)) != value:
-                        problem = f"{name!r} has {axis} {value}, but {known} in another row"
-                        raise TopologyError(f"row {row}: {problem}")
-        links: list[dict[str, object]] = [{} for _ in table.rows]
+            values = _values(table, column) if (column := columns.pop(f"{end}_{axis}", "")) else []
+            for row, name, value in zip(table.rows, names[end], values, strict=False):
+                if value != "" and (known := nodes[name].setdefault(axis, value)) != value:
+                    problem = f"{name!r} has {axis} {value}, but {known} in another row"
+                    raise TopologyError(f"row {row}: {problem}")
+        links: list[tuple[str, str, dict[str, object]]] = [(a, b, {}) for a, b in names.to_numpy()]
         for key, column in columns.items():
-            read = _values if fields.is_read_on_links(key) else Table.text
-            for link, value in zip(links, read(table, column), strict=True):
-                link[key] = value
-        listed = list(zip(names.iloc[::2], names.iloc[1::2], links, strict=True))
-        graph = listed_graph(list(nodes.items()), listed, fields)
+            cells = _values(table, column) if fields.is_read_on_links(key) else table.text(column)
+            for (_, _, given), cell in zip(links, cells, strict=True):
+                given[key] = cell
+        graph = listed_graph(list(nodes.items()), links, fields)
         graph.graph["notes"] += table.notes
         return graph
 
@@ -78,15 +76,19 @@ def _values(table: Table, column: str) -> list[str | float]:
     ]
 
 
-def _node_names(ends: dict[str, Text]) -> Text:
-    """By row and end, with one spelling of each name."""
-    names: Text = pd.DataFrame(ends).stack()  # type: ignore[assignment]
-    for row, end in names.index[names.str.fullmatch(_NO_NODE)]:
+def _node_names(ends: pd.DataFrame) -> pd.DataFrame:
+    """The two columns of `ends`, with one spelling of each name."""
+
+    def first_row(*names: str) -> int:
+        return int(ends.index[ends.isin(names).any(axis=1)][0])
+
+    meant = {name: " ".join(name.split()) for name in dict.fromkeys(ends.to_numpy().ravel())}
+    if absent := list(filter(_NO_NODE.fullmatch, meant)):
+        end = ends.isin(absent).idxmax(axis=1)[row := first_row(*absent)]
         raise TopologyError(f"row {row} has no {end}; each row is a link")
-    meant = {name: " ".join(name.split()) for name in names.unique()}
     headings = {end: [name for name in meant if plain(name) == end] for end in ends}
-    for row in names.index[::2][pd.DataFrame(ends).isin(headings).all(axis=1)].get_level_values(0):
-        raise TopologyError(f"row {row} repeats the header; each row below it is a link")
+    if len(repeats := ends.index[ends.isin(headings).all(axis=1)]):
+        raise TopologyError(f"row {repeats[0]} repeats the header; each row below it is a link")
     # If all nodes are numbered, 7.0 and 7E+00 are the node 7: a column of floats gives those.
     if all(_NODE_NUMBER.fullmatch(name) and float(name).is_integer() for name in meant):
         meant = {name: name if name.isdigit() else f"{float(name):.0f}" for name in meant}
@@ -96,7 +98,7 @@ def _node_names(ends: dict[str, Text]) -> Text:
         # An accent is one character or two, depending on the system that typed it.
         if normalize("NFC", earlier) != normalize("NFC", name):
             raise TopologyError(
-                f"row {names.index[names == typed][0][0]}: {name!r} and {earlier!r} look like "
+                f"row {first_row(typed)}: {name!r} and {earlier!r} look like "
                 "the same node; spell each node one way"
             )
-    return names.map(meant)
+    return ends.map(meant.get)

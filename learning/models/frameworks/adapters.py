@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from learning.models.frameworks.torch_classifier import TorchClassifier
+    from learning.models.frameworks.torch_model import TorchClassifier
     from learning.models.traced import TracedModel
 
 

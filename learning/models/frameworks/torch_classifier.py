@@ -1,98 +1,46 @@
-"""What `from_torch` makes of a module, and what it finds out by trying it."""
+"""What `from_torch` finds out about a module by trying it."""
 
-import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from learning.arrays import Floats
 from learning.models.frameworks.torch_layers import circuit_layers, with_fast_circuits
-from learning.models.frameworks.torch_model import (
-    ModuleSettings,
-    TorchModel,
-    number_type,
-    redrawn,
-    seeded,
-)
-from learning.models.interface import IDEAL
+from learning.models.frameworks.torch_model import TorchClassifier, number_type, redrawn, seeded
 
 _ONLY_RESHAPE = ("Squeeze", "Unsqueeze", "View", "Reshape", "Select")
 
 
-@dataclass(frozen=True, eq=False)
-class TorchClassifier:
-    """A module with its circuits traced. Each run trains a copy of its own."""
-
-    module: Any
-    settings: ModuleSettings
-
-    @property
-    def __name__(self) -> str:
-        return type(self.module).__name__
-
-    @property
-    def features(self) -> int:
-        return math.prod(self.settings.input_shape)
-
-    @property
-    def version(self) -> object:
-        """That of the module, which a sweep needs to reuse runs of the user's own classes."""
-        return getattr(self.module, "version", None)
-
-    def __call__(self, features: int, classes: int) -> TorchModel:
-        return TorchModel(self.module, self.settings, classes)
-
-    def state_dict(self, parameters: Floats) -> dict[str, Any]:
-        """What the user's module loads to have these `parameters`, such as a run's checkpoint."""
-        model = TorchModel(self.module, self.settings, max(2, self.settings.outputs))
-        with model.running(np.asarray(parameters, float), IDEAL, np.random.default_rng(0)):
-            return dict(model.module.state_dict())
-
-
 def classifier_of(
-    module: Any,
-    input_shape: tuple[int, ...],
-    feature_range: float,
-    output: str | None,
-    redraw: bool,
+    module: Any, shape: tuple[int, ...], feature_range: float, output: str | None, redraw: bool
 ) -> TorchClassifier:
     """The work of `from_torch`."""
     if not isinstance(module, torch.nn.Module):
         raise ValueError(f"expected a torch.nn.Module, not a {type(module).__name__}")
     if not any(each.requires_grad for each in module.parameters()):
         raise ValueError("the module has no weight to train")
-    shape = input_shape or (_count_features(module),)
+    shape = shape or (_count_features(module),)
     fast = with_fast_circuits(module).cpu()
     try:
-        outputs = _outputs(fast, shape)
+        with seeded(np.random.default_rng(0)), torch.enable_grad():
+            outputs = fast.eval()(torch.rand(3, *shape, dtype=number_type(fast)))
     except RuntimeError as error:
-        raise ValueError(
-            f"the module fails on samples of `input_shape` {shape}: {error}"
-        ) from error
-    for layer in circuit_layers(fast):
-        layer.finish_tracing()
-    gives_logits = output == "logits" if output else not _are_probabilities(outputs)
-    return TorchClassifier(
-        # The module's own start would make each session's model another one.
-        redrawn(fast, np.random.default_rng(0)) if redraw else fast,
-        ModuleSettings(
-            input_shape=shape,
-            outputs=outputs.shape[1],
-            feature_range=feature_range,
-            gives_logits=gives_logits,
-            redraws=redraw,
-        ),
-    )
-
-
-def _outputs(module: Any, shape: tuple[int, ...]) -> Any:
-    with seeded(np.random.default_rng(0)), torch.enable_grad():
-        outputs = module.eval()(torch.rand(3, *shape, dtype=number_type(module)))
+        problem = f"the module fails on samples of `input_shape` {shape}: {error}"
+        raise ValueError(problem) from error
     if not isinstance(outputs, torch.Tensor) or outputs.shape[:1] != (3,):
         raise ValueError("the module must give one tensor, with a row for each sample of a batch")
-    return outputs.reshape(3, -1)
+    outputs = outputs.reshape(3, -1)
+    for layer in circuit_layers(fast):
+        layer.finish_tracing()
+    return TorchClassifier(
+        # The module's own start would make the model another one each time that it is defined.
+        module=redrawn(fast, np.random.default_rng(0)) if redraw else fast,
+        input_shape=shape,
+        outputs=outputs.shape[1],
+        feature_range=feature_range,
+        gives_logits=output == "logits" if output else not _are_probabilities(outputs),
+        redraws=redraw,
+    )
 
 
 def _count_features(module: Any) -> int:

@@ -26,31 +26,29 @@ class Execution:
     circuits: Counter[CircuitFunction] = field(default_factory=Counter)
 
 
+Trace = Callable[[int], tuple[list[MeasuredCircuit], tuple[int, ...]]]
+"""For a number of inputs: a layer's circuits, and the shape of one sample's outputs."""
+
+
 class CircuitLayer(torch.nn.Module):  # type: ignore[misc]
     """It has the `weights` of the layer that it replaces, under the same names.
 
-    `trace` gives its circuits for a number of inputs, which is known only once some arrive.
+    It calls `trace` when inputs arrive, since only then is their number known.
     """
 
-    def __init__(
-        self,
-        weights: dict[str, Any],
-        trace: Callable[[int], list[MeasuredCircuit]],
-        shape: Callable[[Any], Any],
-        first_range: tuple[float, float],
-    ) -> None:
+    def __init__(self, weights: dict[str, Any], trace: Trace, first_range: tuple[float, float]):
         super().__init__()
         for name, weight in weights.items():
             self.register_parameter(name, weight)
-        self.circuits: dict[int, list[MeasuredCircuit]] = {}
-        self.trace: Callable[[int], list[MeasuredCircuit]] | None = trace
         self.execution: Execution | None = None
-        self._shape, self._names, self._first_range = shape, list(weights), first_range
+        self._trace: Trace | None = trace
+        self._names, self._first_range = list(weights), first_range
+        self._circuits: dict[int, list[MeasuredCircuit]] = {}
         self._functions: dict[tuple[int, bool], list[CircuitFunction]] = {}
 
     def finish_tracing(self) -> None:
         """Let go of the other framework's objects, so that only plain data is left to copy."""
-        self.trace, self._functions = None, {}
+        self._trace, self._functions = None, {}
 
     def reset_parameters(self) -> None:
         """As the replaced layer draws its weights by default."""
@@ -61,34 +59,29 @@ class CircuitLayer(torch.nn.Module):  # type: ignore[misc]
     def periods(self) -> dict[Any, Floats]:
         """Those of each tensor of weights."""
         weights = [self.get_parameter(name) for name in self._names]
-        if len(self.circuits) != 1:
+        if len(self._circuits) != 1:
             return {}
-        [[circuit, *_]] = self.circuits.values()
+        [[circuit, *_]] = self._circuits.values()
         ends = np.cumsum([each.numel() for each in weights], dtype=int)
         return dict(zip(weights, np.split(weight_periods(circuit.classifier), ends), strict=False))
 
     def forward(self, inputs: Any) -> Any:
-        width = inputs.shape[-1]
-        rows = inputs.reshape(-1, width)
+        if (width := inputs.shape[-1]) not in self._circuits:
+            if not self._trace:
+                raise ValueError(f"a circuit got {width} inputs, which it was not traced for")
+            self._circuits[width], self._shape = self._trace(width)
+        rows, circuits = inputs.reshape(-1, width), self._circuits[width]
         weights = [getattr(self, name) for name in self._names]
         if torch.compiler.is_exporting():
             flat = torch.cat([rows.new_zeros(0), *(each.flatten() for each in weights)])
-            parts = [plain_outputs(each, rows, flat) for each in self.circuits[width]]
+            parts = [plain_outputs(each, rows, flat) for each in circuits]
             outputs = torch.stack(parts).sum(dim=0).to(rows.dtype)
         else:
+            if (key := (width, rows.requires_grad)) not in self._functions:
+                self._functions[key] = [CircuitFunction(c, rows.requires_grad) for c in circuits]
             execution = self.execution or Execution(IDEAL, np.random.default_rng(0))
-            functions = self._functions_for(width, rows.requires_grad)
-            outputs = _RunCircuits.apply(functions, execution, rows, *weights)
-        return self._shape(outputs.reshape(*inputs.shape[:-1], -1))
-
-    def _functions_for(self, width: int, moves_inputs: bool) -> list[CircuitFunction]:
-        if width not in self.circuits:
-            if not self.trace:
-                raise ValueError(f"a circuit got {width} inputs, which it was not traced for")
-            self.circuits[width] = self.trace(width)
-        if (key := (width, moves_inputs)) not in self._functions:
-            self._functions[key] = [CircuitFunction(c, moves_inputs) for c in self.circuits[width]]
-        return self._functions[key]
+            outputs = _RunCircuits.apply(self._functions[key], execution, rows, *weights)
+        return outputs.reshape((*inputs.shape[:-1], *self._shape))
 
 
 class _RunCircuits(torch.autograd.Function):  # type: ignore[misc]
@@ -139,14 +132,13 @@ def _for_qnode(layer: Any, copies: dict[int, Any]) -> CircuitLayer:
 
     weights = copy.deepcopy(layer.qnode_weights, copies)
     tracer = Tracer(layer.qnode, {name: tuple(each.shape) for name, each in weights.items()})
-    shape, kind = _Shape(), next((each.dtype for each in weights.values()), torch.float32)
+    kind = next((each.dtype for each in weights.values()), torch.float32)
 
-    def trace(width: int) -> list[MeasuredCircuit]:
+    def trace(width: int) -> Any:
         circuits = tracer.circuits(width, lambda values: torch.tensor(values, dtype=kind))
-        shape.last = () if tracer.gives_one_number else (-1,)
-        return circuits
+        return circuits, () if tracer.gives_one_number else (-1,)
 
-    return CircuitLayer(weights, trace, shape, (0, 2 * np.pi))
+    return CircuitLayer(weights, trace, (0, 2 * np.pi))
 
 
 def _for_network(layer: Any, copies: dict[int, Any]) -> CircuitLayer:
@@ -154,23 +146,13 @@ def _for_network(layer: Any, copies: dict[int, Any]) -> CircuitLayer:
 
     network = layer.neural_network
 
-    def trace(width: int) -> list[MeasuredCircuit]:
+    def trace(width: int) -> Any:
         if width != network.num_inputs:
             raise ValueError(f"a TorchConnector takes {network.num_inputs} inputs, not {width}")
-        return network_circuits(network)
+        return network_circuits(network), tuple(network.output_shape)
 
     weights = {"weight": copy.deepcopy(layer.weight, copies)}
-    replacement = CircuitLayer(weights, trace, _Shape(tuple(network.output_shape)), (-1, 1))
+    replacement = CircuitLayer(weights, trace, (-1, 1))
     # A connector's state holds its weights under both names.
     replacement.register_parameter("_weights", weights["weight"])
     return replacement
-
-
-@dataclass
-class _Shape:
-    """Gives each sample's outputs the shape that the replaced layer gave them."""
-
-    last: tuple[int, ...] = (-1,)
-
-    def __call__(self, outputs: Any) -> Any:
-        return outputs if self.last == (-1,) else outputs.reshape((*outputs.shape[:-1], *self.last))

@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -20,6 +20,7 @@ from learning.models.checks import checked_rows
 from learning.models.exporting import copy_script
 from learning.models.frameworks.torch_layers import Execution, circuit_layers
 from learning.models.interface import IDEAL, Gradient, Processor
+from learning.models.traced import shaped
 
 _SCORED_AT_ONCE = 512
 _TRIAL_SAMPLES = 4
@@ -28,66 +29,74 @@ _EXPORTED = ("model.pt2", "weights.pt", "model.json")
 _ONE_AT_A_TIME = RLock()
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModuleSettings:
-    """How a module is fed and read."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TorchClassifier:
+    """What `from_torch` gives: a module with its circuits traced, and how it is fed and read."""
 
+    module: Any
     input_shape: tuple[int, ...]
     feature_range: float
     outputs: int
     gives_logits: bool
     redraws: bool
 
+    @property
+    def __name__(self) -> str:
+        return type(self.module).__name__
+
+    @property
+    def features(self) -> int:
+        return math.prod(self.input_shape)
+
+    @property
+    def version(self) -> object:
+        """That of the module, which a sweep needs to reuse runs of the user's own classes."""
+        return getattr(self.module, "version", None)
+
+    def __call__(self, features: int, classes: int) -> "TorchModel":
+        return TorchModel(self, classes)
+
+    def state_dict(self, parameters: Floats) -> dict[str, Any]:
+        """What the user's module loads to have these `parameters`, such as a run's checkpoint."""
+        model = TorchModel(self, max(2, self.outputs))
+        with model.running(np.asarray(parameters, float), IDEAL, np.random.default_rng(0)):
+            return dict(model.module.state_dict())
+
 
 class TorchModel:
-    """A copy of `module`, whose circuits are on the fast back end, for so many `classes`.
+    """A run's own copy of the `given` module, for so many `classes`.
 
     Its parameters are the module's trained weights, and then the buffers that training changes.
     """
 
-    def __init__(self, module: Any, settings: ModuleSettings, classes: int) -> None:
-        self._template, self.settings, self.classes = module, settings, classes
-        self.module = copy.deepcopy(module)
-        self._layers, self._dtype = circuit_layers(self.module), number_type(module)
+    def __init__(self, given: TorchClassifier, classes: int) -> None:
+        self.given, self.classes, self.module = given, classes, copy.deepcopy(given.module)
+        self.votes = _votes(given, classes)
+        self._layers, self._dtype = circuit_layers(self.module), number_type(self.module)
         self.trained = {n: each for n, each in self.module.named_parameters() if each.requires_grad}
-        self._trial = np.random.default_rng(0).random(
-            (_TRIAL_SAMPLES, math.prod(settings.input_shape))
-        )
+        self._trial = np.random.default_rng(0).random((_TRIAL_SAMPLES, given.features))
         self.buffers = self._changing_buffers()
         tensors = self.trained | {name: self.module.get_buffer(name) for name in self.buffers}
-        ends = np.cumsum([each.numel() for each in tensors.values()])
-        self._places = {
-            name: slice(end - each.numel(), end)
-            for (name, each), end in zip(tensors.items(), ends, strict=True)
-        }
         self.periods = self._periods(tensors)
-        self.votes = self._votes()
-        """The matrix from the module's outputs to the classes, as a readout has one."""
-        with self.running(self._flat(module), IDEAL, np.random.default_rng(0)) as execution:
+        sizes = {name: (each.numel(),) for name, each in tensors.items()}
+        self._places = shaped(np.arange(len(self.periods)), sizes)
+        self.named_weights = dict(self._places)
+        """By the names in the module's `state_dict`, and all `buffers` together."""
+        if self.buffers:
+            self.named_weights["buffers"] = np.concatenate([self._places[n] for n in self.buffers])
+        with self.running(self.flat(given.module), IDEAL, np.random.default_rng(0)) as execution:
             self.outputs(self._trial[:1], is_training=False)
         depths = [each.design.classifier.depth for each in execution.circuits.elements()]
         self.loss_circuits, self.depth = len(depths) or 1, round(np.mean(depths or 0))
         """How many circuits a sample goes through, and their mean depth."""
 
-    @property
-    def named_weights(self) -> dict[str, Integers]:
-        """By the names in the module's `state_dict`, and all `buffers` together."""
-        named = {name: np.r_[place] for name, place in self._places.items()}
-        if self.buffers:
-            named["buffers"] = np.concatenate([named[name] for name in self.buffers])
-        return named
-
     def initial_parameters(self, generator: np.random.Generator) -> Floats:
-        module = self._template
-        if self.settings.redraws:
-            module = redrawn(module, generator)
-        return self._flat(module)
+        module = self.given.module
+        return self.flat(redrawn(module, generator) if self.given.redraws else module)
 
     def evaluator(self, rows: Rows) -> "TorchEvaluator":
-        rows = checked_rows(rows, self.classes)
-        if (count := rows.features.shape[1]) != self._trial.shape[1]:
-            raise ValueError(f"the module takes {self._trial.shape[1]} features, not {count}")
-        return (BufferedEvaluator if self.buffers else TorchEvaluator)(self, rows)
+        kind = BufferedEvaluator if self.buffers else TorchEvaluator
+        return kind(self, checked_rows(rows, self.classes, self.given.features))
 
     def export(self, parameters: Floats, folder: Path, about: Mapping[str, object]) -> list[Path]:
         """model.pt2 is the whole graph, and weights.pt is a `state_dict` for the user's module."""
@@ -106,7 +115,8 @@ class TorchModel:
                 ) from error
             torch.export.save(program, graph)
         own = {"votes": self.votes.tolist(), "dtype": str(self._dtype).removeprefix("torch.")}
-        settings.write_text(json.dumps({**about, **asdict(self.settings), **own}), "utf-8")
+        own |= {key: value for key, value in vars(self.given).items() if key != "module"}
+        settings.write_text(json.dumps({**about, **own}), "utf-8")
         return [graph, weights, settings, copy_script("module", folder / "model.py")]
 
     @contextmanager
@@ -139,14 +149,11 @@ class TorchModel:
         return self.module(self._inputs(features)).reshape(len(features), -1)
 
     def _inputs(self, features: Floats) -> Any:
-        scaled = self.settings.feature_range * features.astype(float)
-        return torch.from_numpy(scaled.reshape(-1, *self.settings.input_shape)).to(self._dtype)
+        scaled = self.given.feature_range * features.astype(float)
+        return torch.from_numpy(scaled.reshape(-1, *self.given.input_shape)).to(self._dtype)
 
-    def current(self) -> Floats:
-        """The parameters that the module has now."""
-        return self._flat(self.module)
-
-    def _flat(self, module: Any) -> Floats:
+    def flat(self, module: Any) -> Floats:
+        """The parameters that `module`, its own or a copy of it, has now."""
         tensors = dict(module.named_parameters()) | dict(module.named_buffers())
         return np.concatenate(
             [tensors[n].detach().numpy().ravel() for n in self._places], dtype=float
@@ -175,16 +182,6 @@ class TorchModel:
             ]
         )
 
-    def _votes(self) -> Floats:
-        count = self.settings.outputs
-        if (count, self.classes) == (1, 2):
-            return np.array([[0.0, 0.0] if self.settings.gives_logits else [-1.0, 1.0], [1.0, 0.0]])
-        if count != self.classes:
-            raise ValueError(
-                f"the module gives {count} outputs, but there are {self.classes} classes"
-            )
-        return np.eye(count, count + 1)
-
 
 @dataclass(frozen=True)
 class TorchEvaluator:
@@ -198,8 +195,7 @@ class TorchEvaluator:
         return self.model.loss_circuits
 
     def batch(self, indices: Integers) -> "TorchEvaluator":
-        rows = Rows(features=self.rows.features[indices], labels=self.rows.labels[indices])
-        return replace(self, rows=rows)
+        return replace(self, rows=self.rows.take(indices))
 
     def probabilities(
         self, parameters: Floats, processor: Processor, generator: np.random.Generator
@@ -209,7 +205,7 @@ class TorchEvaluator:
             for start in range(0, len(self.rows), _SCORED_AT_ONCE):
                 features = self.rows.features[start : start + _SCORED_AT_ONCE]
                 outputs = _by_output(model.outputs(features, is_training=False))
-                parts.append(class_probabilities(outputs, model.votes, model.settings.gives_logits))
+                parts.append(class_probabilities(outputs, model.votes, model.given.gives_logits))
         return np.concatenate(parts)
 
     def losses(
@@ -221,7 +217,7 @@ class TorchEvaluator:
                 # SPSA takes the difference between points, so they drop the same units.
                 torch.default_generator.manual_seed(dropout)
                 outputs.append(_by_output(model.outputs(self.rows.features, is_training=True)))
-        losses, head = np.zeros(len(points)), (model.settings.gives_logits, False)
+        losses, head = np.zeros(len(points)), (model.given.gives_logits, False)
         votes = model.votes[np.newaxis]
         add_losses(losses, 1 / len(self.rows), np.array(outputs), votes, self.rows.labels, *head)
         return losses
@@ -232,13 +228,8 @@ class TorchEvaluator:
         model, samples = self.model, len(self.rows)
         with model.running(parameters, processor, generator) as execution, torch.enable_grad():
             outputs = model.outputs(self.rows.features, is_training=True)
-            loss, by_outputs, _ = loss_slopes(
-                _by_output(outputs),
-                self.rows.labels,
-                model.votes,
-                model.settings.gives_logits,
-                False,
-            )
+            head = self.rows.labels, model.votes, model.given.gives_logits, False
+            loss, by_outputs, _ = loss_slopes(_by_output(outputs), *head)
             by_outputs = torch.from_numpy(by_outputs.T / samples).to(outputs.dtype)
             weights = list(model.trained.values())
             slopes = torch.autograd.grad(outputs, weights, by_outputs, materialize_grads=True)
@@ -268,7 +259,7 @@ class BufferedEvaluator(TorchEvaluator):
             ):
                 model.outputs(self.rows.features[batch], is_training=True)
             first = sum(each.numel() for each in model.trained.values())
-            settled = np.concatenate([parameters[:first], model.current()[first:]])
+            settled = np.concatenate([parameters[:first], model.flat(model.module)[first:]])
         return settled, execution.circuits.total() or samples
 
 
@@ -306,6 +297,16 @@ def redrawn(module: Any, generator: np.random.Generator) -> Any:
 def number_type(module: Any) -> Any:
     """That of the first weight of `module`, which its inputs get too."""
     return next(module.parameters()).dtype
+
+
+def _votes(given: TorchClassifier, classes: int) -> Floats:
+    """The matrix from the module's outputs to the classes, as a readout has one."""
+    count = given.outputs
+    if (count, classes) == (1, 2):
+        return np.array([[0.0, 0.0] if given.gives_logits else [-1.0, 1.0], [1.0, 0.0]])
+    if count != classes:
+        raise ValueError(f"the module gives {count} outputs, but there are {classes} classes")
+    return np.eye(classes, classes + 1)
 
 
 def _by_output(outputs: Any) -> Floats:

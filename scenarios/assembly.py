@@ -1,6 +1,6 @@
 """From a scenario's `learning` section to the plain values that the round loop works with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -199,12 +199,13 @@ def _build_clients(section: LearningSection, data: FederatedData, seed: int) -> 
     """Those who train. In a centralised run that is the server alone, with everyone's samples."""
     held = data.clients
     if section.mode == "centralised" and section.server:
-        held = {section.server: _pooled(list(held.values()))}
+        held = {section.server: pooled(data)}
     total, clients, usual = sum(len(each.train) for each in held.values()), [], SiteSection()
     for name, own in held.items():
         site = section.sites.get(name, usual)
         with blame("learning", *(("sites", name) if site.device else ()), "device"):
-            device = section.device.changed(site.device).build(seed, name)
+            changes = site.device.given if site.device else None
+            device = section.device.model_copy(update=changes).build(seed, name)
             section.model.check_device(device)
         with blame("learning", "sites", name, "uplink"):
             uplink = None
@@ -223,15 +224,14 @@ def _build_clients(section: LearningSection, data: FederatedData, seed: int) -> 
     return clients
 
 
-def _pooled(held: Sequence[ClientData]) -> ClientData:
-    def joined(parts: Sequence[Rows]) -> Rows:
+def pooled(data: FederatedData) -> ClientData:
+    """The samples of all clients, as if one held them."""
+
+    def joined(part: str) -> Rows:
+        held = [getattr(client, part) for client in data.clients.values()]
         return Rows(
-            features=np.concatenate([part.features for part in parts]),
-            labels=np.concatenate([part.labels for part in parts]),
+            features=np.concatenate([rows.features for rows in held]),
+            labels=np.concatenate([rows.labels for rows in held]),
         )
 
-    return ClientData(
-        train=joined([each.train for each in held]),
-        validation=joined([each.validation for each in held]),
-        test=joined([each.test for each in held]),
-    )
+    return ClientData(train=joined("train"), validation=joined("validation"), test=joined("test"))

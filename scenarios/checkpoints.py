@@ -15,15 +15,10 @@ from learning.metrics import Scores, score
 from learning.models.circuit_model import CircuitModel
 from learning.models.interface import IDEAL, Processor
 from netsim.randomness import stream
+from scenarios.assembly import pooled
 from scenarios.devices import NOMINAL_SHOTS
 from scenarios.errors import InputError, blame
-from scenarios.saved_models import (
-    SavedModel,
-    checkpoints,
-    pooled_test_rows,
-    require_same_samples,
-    samples_again,
-)
+from scenarios.saved_models import SavedModel, checkpoints, require_same_samples, samples_again
 
 MAX_DEVICE_SHOTS = 100_000_000
 """Over all samples and checkpoints of one evaluation."""
@@ -121,7 +116,7 @@ def _on_backend(saved: SavedModel, backend: str) -> CircuitModel:
 
 
 def _test_rows(data: FederatedData, most: int, generator: np.random.Generator) -> Rows:
-    if not len(test := pooled_test_rows(data)):
+    if not len(test := pooled(data).test):
         raise InputError("the run has no test samples to score")
     kept = np.sort(generator.permutation(len(test))[:most])
     return Rows(features=test.features[kept], labels=test.labels[kept])

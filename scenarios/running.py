@@ -56,7 +56,10 @@ def run(
         # First, since planning may already call the user's objects and change their state.
         made = record(scenario)
         plan = plan_run(scenario)
-        folder = Path(out) if out else _default_folder(scenario.name, made.identity, resume)
+        stem = f"{scenario.name}-seed{scenario.seed}"
+        if resume and not out:
+            out = _unfinished(stem, made.identity)
+        folder = Path(out) if out else numbered_folder(stem, bare_first=True)
         if on_start:
             on_start(folder, plan)
         with RunWriter.create(
@@ -71,14 +74,11 @@ def run(
     return load_run(folder)
 
 
-def _default_folder(name: str, identity: Identity, resume: bool) -> Path:
-    """With `resume`, this scenario's unfinished run under runs/. Else a new folder there."""
-    stem = f"{name}-seed{identity.seed}"
-    if resume and (begun := _unfinished(stem, identity)):
-        return begun
+def numbered_folder(stem: str, bare_first: bool = False) -> Path:
+    """Make the first free folder runs/<stem>-<n>. With `bare_first`, number 1 is runs/<stem>."""
     number = 1
     while True:
-        folder = Path("runs", stem if number == 1 else f"{stem}-{number}")
+        folder = Path("runs", stem if bare_first and number == 1 else f"{stem}-{number}")
         try:
             folder.parent.mkdir(exist_ok=True)
             # Of two processes that try one name, only one can make the folder.

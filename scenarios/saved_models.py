@@ -15,11 +15,11 @@ from analysis.runs.manifest import PREPROCESSING, SCENARIO
 from learning.arrays import Floats
 from learning.data.errors import listing
 from learning.data.features import Preprocessing
-from learning.data.rows import FederatedData, Rows
+from learning.data.rows import FederatedData
 from learning.metrics import score
 from learning.models.interface import IDEAL, Model
 from netsim.randomness import stream
-from scenarios.assembly import scenario_data
+from scenarios.assembly import pooled, scenario_data
 from scenarios.errors import InputError, blame, option
 from scenarios.loading import load
 from scenarios.objects.adopting import adopted
@@ -27,7 +27,7 @@ from scenarios.objects.labels import PYTHON_PREFIX
 from scenarios.objects.source_files import path_sha256
 from scenarios.schema.base import Section
 from scenarios.schema.model import ModelSpec
-from scenarios.schema.scenario import Scenario, mapping_document
+from scenarios.schema.scenario import mapping_document
 
 
 class _Learning(Section):
@@ -148,15 +148,6 @@ def checkpoints(run: Run, rounds: Sequence[int] | Literal["all"] = ()) -> dict[i
     return {number: np.array(stored[number]) for number in chosen}
 
 
-def stored_scenario(run: Run) -> Scenario:
-    """The run's scenario, if its input files are still the same."""
-    scenario = load(run.folder / SCENARIO)
-    for key, digest in scenario.input_hashes().items():
-        if digest != run.identity.inputs.get(key):
-            raise _changed(run, key)
-    return scenario
-
-
 def samples_again(run: Run) -> FederatedData:
     """The run's samples, from its input files."""
     if run.identity.format_version == 1:
@@ -164,17 +155,16 @@ def samples_again(run: Run) -> FederatedData:
             f"{run.folder} is a run of format 1, whose test samples were split off in another way, "
             "so neither they nor its scaling can be made again; run its scenario.yaml again"
         )
-    scenario = stored_scenario(run)
+    return _stored_data(run)
+
+
+def _stored_data(run: Run) -> FederatedData:
+    scenario = load(run.folder / SCENARIO)
+    for key, digest in scenario.input_hashes().items():
+        if digest != run.identity.inputs.get(key):
+            raise _changed(run, key)
     with scenario.locating():
         return scenario_data(scenario)
-
-
-def pooled_test_rows(data: FederatedData) -> Rows:
-    parts = [client.test for client in data.clients.values()]
-    return Rows(
-        features=np.concatenate([each.features for each in parts]),
-        labels=np.concatenate([each.labels for each in parts]),
-    )
 
 
 def require_same_samples(run: Run, model: Model, data: FederatedData) -> None:
@@ -183,7 +173,7 @@ def require_same_samples(run: Run, model: Model, data: FederatedData) -> None:
     # A stored scenario has every key of its version, and `positive` came with today's rules.
     if "positive" in keys or keys.get("file") is None:
         return
-    [(number, point)], test = checkpoints(run).items(), pooled_test_rows(data)
+    [(number, point)], test = checkpoints(run).items(), pooled(data).test
     stored, loss = run.rounds.set_index("round")["test_loss"][number], None
     if test.features.shape[1] == getattr(model, "features", test.features.shape[1]):
         chances = model.evaluator(test).probabilities(point, IDEAL, np.random.default_rng(0))
@@ -212,9 +202,7 @@ def _client_model(run: Run, client: str) -> Floats:
 
 def _described(run: Run) -> Json:
     """What the summary of an unfinished run would say of its data."""
-    scenario = stored_scenario(run)
-    with scenario.locating():
-        data = scenario_data(scenario)
+    data = _stored_data(run)
     if "positive" not in run.scenario["learning"]["data"]:
         return {"classes": data.classes}
     return {

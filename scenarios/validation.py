@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 
 from analysis.engines import Agreement, compare_engines
@@ -10,7 +10,7 @@ from analysis.folders import write_json
 from scenarios.checking import check
 from scenarios.errors import InputError
 from scenarios.loading import load
-from scenarios.running import run
+from scenarios.running import numbered_folder, run
 
 ENGINES = ("simpy", "sequence")
 RESULTS = "validation.json"
@@ -73,12 +73,7 @@ def validate(
 @contextmanager
 def new_folder(source: str | Path) -> Iterator[Path]:
     """The first free folder of the form runs/<scenario>-validation-<n>. It stays only if used."""
-    for number in count(1):
-        folder = Path("runs", f"{Path(source).stem}-validation-{number}")
-        # Making it is what claims it, so that two commands started together get a folder each.
-        with suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            break
+    folder = numbered_folder(f"{Path(source).stem}-validation")
     try:
         yield folder
     finally:

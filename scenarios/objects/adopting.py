@@ -1,6 +1,6 @@
 """From the values that a Python user writes to those of a scenario file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from scenarios.errors import InputError, dotted
 from scenarios.objects import files
-from scenarios.objects.contents import is_instance
 from scenarios.objects.labels import PythonObject, label
+from scenarios.objects.source_files import is_instance
 
 _RULES = {
     **dict.fromkeys(
@@ -35,14 +35,14 @@ def adopted(value: Any, key: tuple[str, ...] = ()) -> Any:
         return str(value)
     if isinstance(value, Mapping):
         inner = {adopted(name): item for name, item in value.items()}
-        saved = _saved(inner.get("file"), key) or {}
+        saved = _saved(inner.get("file"), key)
         plain = {
             k: adopted(v, (*key, str(k))) for k, v in inner.items() if k != "file" or not saved
         }
         return saved | plain
-    if key[-1:] == ("file",) and (saved := _saved(value, key[:-1]) or {}):
+    if key[-1:] == ("file",) and (saved := _saved(value, key[:-1])):
         return saved["file"]
-    if saved := _saved(value, key) or {}:
+    if saved := _saved(value, key):
         return saved
     if isinstance(value, BaseModel) and type(value).__module__.startswith("scenarios.schema."):
         return adopted(value.model_dump(mode="json"), key)
@@ -77,31 +77,8 @@ def shown(value: object) -> object:
     return files.handed_over(value) or value
 
 
-def _saved(value: object, section: tuple[str, ...]) -> dict[str, object] | None:
-    """The keys for a graph, samples or a circuit, if `value` is what `section` reads."""
+def _saved(value: object, section: tuple[str, ...]) -> dict[str, object]:
     try:
-        match section[-1:]:
-            case ("topology",) if is_instance(value, "networkx", "Graph"):
-                return files.save_graph(value)
-            case ("data",) if isinstance(value, tuple | list) and _holds_arrays(value):
-                return files.save_samples(tuple(value))
-            case ("data",) if is_instance(value, "pandas", "DataFrame"):
-                return files.save_samples(value)
-            case ("data",) if isinstance(value, np.ndarray):
-                raise ValueError("an array needs its labels; give the pair (features, labels)")
-            case ("model",) if is_instance(value, "qiskit", "QuantumCircuit"):
-                return files.save_circuit(value)
-            case ("model",) if is_instance(value, "learning.models.traced", "TracedModel"):
-                return files.save_traced(value)
-            case ("model",) if is_instance(value, "pennylane", "QNode"):
-                raise ValueError("give a QNode as learning.from_pennylane(qnode, weight_shapes)")
-            case ("model",) if is_instance(value, "torch.nn", "Module"):
-                raise ValueError("give a PyTorch module as learning.from_torch(module)")
+        return files.saved(value, section[-1]) if section else {}
     except ValueError as error:
         raise InputError(f"{dotted(section)}: {error}") from error
-    return None
-
-
-def _holds_arrays(items: Sequence[object]) -> bool:
-    """A plain list may come from a file, where it is a mistake for the schema to name."""
-    return isinstance(items, tuple) or any(hasattr(item, "shape") for item in items)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from scenarios.objects.source_files import provenance
+from scenarios.objects.source_files import is_instance, provenance
 
 _PYTHONS_OWN = ("_abc_impl", "__repr__")
 
@@ -92,11 +92,6 @@ class Contents(pickle.Pickler):
                 for name, member in vars(value).items()
                 if name not in _PYTHONS_OWN and (name[:2] != "__" or type(member) is FunctionType)
             }
-
-
-def is_instance(value: object, package: str, kind: str) -> bool:
-    """`isinstance` for a class of a heavy library, which is not imported just to ask."""
-    return package in sys.modules and isinstance(value, getattr(sys.modules[package], kind))
 
 
 def _wrapped(value: object) -> object:

@@ -79,6 +79,11 @@ def provenance(module: ModuleType) -> Literal["known", "installed", "user"]:
     return "known" if top in sys.stdlib_module_names and is_pythons else "user"
 
 
+def is_instance(value: object, package: str, kind: str) -> bool:
+    """`isinstance` for a class of a heavy library, which is not imported just to ask."""
+    return package in sys.modules and isinstance(value, getattr(sys.modules[package], kind))
+
+
 def _file_sha256(path: str) -> str:
     """A large table is read once, however many runs name it."""
     status = os.stat(path)  # noqa: PTH116 (a Path would cost more than the call)

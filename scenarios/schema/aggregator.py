@@ -1,8 +1,8 @@
 """The `aggregator` section: how the server weighs and combines updates."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator
 
 from analysis.runs.renamed import renamed_aggregator
 from learning import federation
@@ -11,25 +11,18 @@ from learning.federation.aggregation import Aggregator
 from learning.federation.noise_weighted import NoiseWeighted, VarianceWeighted
 from learning.geometry import Euclidean, Sphere
 from learning.settings import Strength
-from scenarios.errors import blame
-from scenarios.schema.derived import Settings, keys_of
+from scenarios.schema.derived import Complete, keys_of
 from scenarios.schema.roles import Form, Role
 
 _GEOMETRIES = {"torus": None, "euclidean": Euclidean(), "sphere": Sphere()}
 
 
 @keys_of(Trust)
-class _GainedSpec(Settings):
+class _GainedSpec(Complete):
     """In a file, the QoS gains stand beside the rule's own keys, and a geometry has a name."""
 
     geometry: Literal["torus", "euclidean", "sphere"] = "torus"
     """The space in which steps are taken. On the torus, weights without a period do not wrap."""
-
-    @model_validator(mode="after")
-    def _can_be_built(self) -> Self:
-        with blame():
-            self.build()
-        return self
 
     def build(self, **context: object) -> Any:
         trust = Trust(**{gain: getattr(self, gain) for gain in _GainedSpec.arguments})

@@ -10,8 +10,10 @@ from pydantic import (
     Field,
     GetPydanticSchema,
     PlainSerializer,
+    SerializerFunctionWrapHandler,
     ValidationInfo,
     WithJsonSchema,
+    model_serializer,
     model_validator,
 )
 from pydantic_core import PydanticCustomError, core_schema
@@ -44,6 +46,19 @@ class Section(BaseModel):
             context = {"unknown": unknown, "allowed": allowed}
             raise PydanticCustomError("unknown_keys", "unknown keys {unknown}", context)
         return given
+
+
+class Overlay(Section):
+    """Settings that lie over others. A key that is left out differs from one that is null."""
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key in self.model_fields_set}
+
+    @model_serializer(mode="wrap")
+    def _dump_what_was_given(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # With a return annotation, pydantic would describe the dump by that instead of the fields.
+        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
 
 def quantity(dimension: Dimension) -> GetPydanticSchema:

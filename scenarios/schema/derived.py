@@ -64,7 +64,7 @@ class Settings(Keys):
         return self.make(**context)
 
 
-class _Complete(Settings):
+class Complete(Settings):
     """One whose keys are all that its object needs, so that reading it tries the object's rules."""
 
     @model_validator(mode="after")
@@ -93,7 +93,7 @@ def section_of(kind: Any, selector: str | None = None) -> type[Settings]:
     is_complete = needed <= {name for _, name, _ in _declarations(kind, ())}
     tag = {selector: (Literal[kind.kind], kind.kind)} if selector else {}
     name, summary = f"{kind.__name__}Section", kind.__doc__.partition("\n\n")[0]
-    return _described(kind, _Complete if is_complete else Settings, name, summary, (), **tag)
+    return _described(kind, Complete if is_complete else Settings, name, summary, (), **tag)
 
 
 def _described(

@@ -5,15 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import (
     Field,
-    SerializerFunctionWrapHandler,
     create_model,
-    model_serializer,
     model_validator,
 )
 
 from scenarios.devices import DEVICE_DRIFTS, Device
 from scenarios.errors import SettingError, blame
-from scenarios.schema.base import Section
+from scenarios.schema.base import Overlay, Section
 from scenarios.schema.derived import Keys, form, keys_of
 from scenarios.schema.drift import drift_keys
 from scenarios.units import split_unit
@@ -43,22 +41,14 @@ class DeviceSection(Keys):
             return _medians(keys["kind"], () if isinstance(given, str) else ("kind",)) | keys
         return keys
 
-    def changed(self, changes: "DeviceChanges | None") -> "DeviceSection":
-        given = changes.model_fields_set if changes else ()
-        return self.model_copy(update={name: getattr(changes, name) for name in given})
-
     def build(self, seed: int, client: str) -> Device:
         drifts = {name: spec.build() for name, spec in self.drift if spec is not None}
         device: Device = self.make(seed=seed, client=client, drift=drifts)
         return device
 
 
-class DeviceChanges(DeviceSection):
+class DeviceChanges(Overlay, DeviceSection):
     """Keys of `device`. Each one that is given replaces the common value as a whole."""
-
-    @model_serializer(mode="wrap")
-    def _only_what_was_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
 
 def _medians(name: str, key: tuple[str, ...]) -> dict[str, object]:

@@ -132,15 +132,20 @@ class LearningSection(Keys):
         if not self.regions and (self.regional_rounds > 1 or self.regional_aggregator):
             key = "regional_aggregator" if self.regional_aggregator else "regional_rounds"
             raise SettingError((key,), "needs `regions`")
+        names = self.clients if isinstance(self.clients, list) else []
+        if self.server in names and self.mode != "gossip":
+            raise SettingError(("clients", names.index(self.server)), "is the server as well")
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise SettingError(("clients",), f"names {repeated[0]} more than once")
+        return self
+
+    @model_validator(mode="after")
+    def _messages_have_one_way(self) -> Self:
         if self.regions and self.privacy and self.stop.pairs:
             problem = "cannot be held to by private sums in several regions; use stop.time"
             raise SettingError(("stop", "pairs"), problem)
         if self.mode == "gossip" and self.downlink != ENCODINGS.default_form("classical"):
             raise SettingError(("downlink",), "under gossip every message takes the `uplink`")
-        return self
-
-    @model_validator(mode="after")
-    def _has_one_way_up(self) -> Self:
         is_flat = self.mode == "federated" and not self.regions
         if self.privacy and is_flat and self.uplink != UpdateSpec():
             problem = "`privacy` takes the place of `uplink`; give only one of them"
@@ -151,37 +156,9 @@ class LearningSection(Keys):
             why = "no server sums the updates" if self.mode == "gossip" else "nothing is sent"
             problem = f"with mode: {self.mode} {why}, so leave it out"
             raise SettingError(("privacy" if self.privacy else "transport",), problem)
-        return self
-
-    @model_validator(mode="after")
-    def _has_someone_to_attack(self) -> Self:
         if self.attack and self.mode in ("local", "centralised"):
             problem = f"needs someone to send to, and with mode: {self.mode} nothing is sent"
             raise SettingError(("attack",), problem)
-        return self
-
-    @model_validator(mode="after")
-    def _scaling_can_be_private(self) -> Self:
-        is_secret = self.privacy and self.privacy.build().scaling != "public"
-        if is_secret and self.data.rescale == "min_max":
-            raise SettingError(
-                ("data", "rescale"),
-                "min_max would publish single samples' values, which no private sum can hide; "
-                "use three_sigma, or set privacy.scaling: public",
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _clients_are_distinct(self) -> Self:
-        names = self.clients if isinstance(self.clients, list) else []
-        if self.server in names and self.mode != "gossip":
-            raise SettingError(("clients", names.index(self.server)), "is the server as well")
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise SettingError(("clients",), f"names {repeated[0]} more than once")
-        return self
-
-    @model_validator(mode="after")
-    def _only_the_common_uplink_pools(self) -> Self:
         others: dict[KeyPath, object] = {("downlink",): self.downlink}
         others |= {("sites", name, "uplink"): site.uplink for name, site in self.sites.items()}
         for key, spec in others.items():
@@ -190,14 +167,20 @@ class LearningSection(Keys):
         return self
 
     @model_validator(mode="after")
-    def _has_the_validation_samples_it_needs(self) -> Self:
+    def _data_suit_the_rest(self) -> Self:
+        is_secret = self.privacy and self.privacy.build().scaling != "public"
+        if is_secret and self.data.rescale == "min_max":
+            raise SettingError(
+                ("data", "rescale"),
+                "min_max would publish single samples' values, which no private sum can hide; "
+                "use three_sigma, or set privacy.scaling: public",
+            )
         if self.data.validation_fraction > 0:
             return self
         key = ("data", "validation_fraction")
         if self.stop.validation_accuracy is not None:
             raise SettingError(key, "stop.validation_accuracy needs validation samples")
         if isinstance(self.trainer, DuqflSpec) and self.trainer.needs_validation_rows:
-            raise SettingError(
-                key, "the trainer's best_block and outer_step need validation samples"
-            )
+            problem = "the trainer's best_block and outer_step need validation samples"
+            raise SettingError(key, problem)
         return self

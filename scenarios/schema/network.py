@@ -23,14 +23,14 @@ from netsim.topology.graph import MAX_LINKS, MAX_NODES
 from scenarios.errors import SettingError, blame
 from scenarios.schema.base import Name, PositiveSeconds, Seconds, Section
 from scenarios.schema.derived import Keys, Settings, built, form, keys_of, section_of
-from scenarios.schema.hardware import (
+from scenarios.schema.hardware import assembly
+from scenarios.schema.hardware.layers import Layers
+from scenarios.schema.hardware.settings import (
     Ends,
-    Layers,
     LinkEntry,
     LinkSettings,
     NodeEntry,
     NodeSettings,
-    assembly,
 )
 from scenarios.schema.plugins import Plugin
 from scenarios.schema.policy import PolicySpec

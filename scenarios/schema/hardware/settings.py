@@ -5,9 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     Field,
-    SerializerFunctionWrapHandler,
     create_model,
-    model_serializer,
     model_validator,
 )
 
@@ -23,7 +21,7 @@ from netsim.hardware import (
     check_paulis,
 )
 from scenarios.errors import SettingError, blame
-from scenarios.schema.base import Metres, Name, Probability
+from scenarios.schema.base import Metres, Name, Overlay, Probability
 from scenarios.schema.derived import Keys, form, keys_of
 from scenarios.schema.drift import drift_keys
 from scenarios.units import split_unit
@@ -31,15 +29,11 @@ from scenarios.units import split_unit
 Ends = Annotated[list[Name], Field(min_length=2, max_length=2)]
 
 
-class Changes(Keys):
-    """Settings that lie over others. A key that is left out differs from one that is null."""
+class Changes(Overlay, Keys):
+    """One layer of the settings of a link or a node."""
 
     ALTERNATIVES: ClassVar[tuple[tuple[tuple[str, ...], ...], ...]] = ()
     """Groups of keys that say the same thing in different ways."""
-
-    @property
-    def given(self) -> dict[str, Any]:
-        return {key: value for key, value in self if key in self.model_fields_set}
 
     @classmethod
     def rivals(cls, key: str) -> list[str]:
@@ -66,11 +60,6 @@ class Changes(Keys):
                 if rival in keys:
                     raise SettingError((rival,), f"has no effect beside {key}; give one of the two")
         return self
-
-    @model_serializer(mode="wrap")
-    def _dump_what_was_given(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        # With a return annotation, pydantic would describe the dump by that instead of the fields.
-        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
 
 class _Drifts(Changes):

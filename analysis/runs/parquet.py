@@ -1,6 +1,7 @@
 """A finished run's tables, as Parquet files."""
 
 import functools
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,27 +11,49 @@ import pyarrow.parquet as pq
 
 from analysis.folders import damaged
 from analysis.runs.arrow import arrow_schema, conformed, stored_names
-from analysis.runs.journal import JOURNAL, Committed, committed_blocks
+from analysis.runs.journal import BLOCK_BYTES
 from analysis.runs.manifest import table_file
 from analysis.runs.tables import ALL_TABLES, TABLES
 
 _LONG_ROWS = 500
 
 
-def write_tables(folder: Path, committed: Committed) -> list[Path]:
-    """Write a file for each table of results, from the journal in `folder`."""
-    paths = {table: folder / table_file(table) for table in TABLES}
-    with ExitStack() as files:
-        writers = {}
-        for table, path in paths.items():
-            if table in committed.rows:
-                file = files.enter_context(pa.output_stream(str(path), buffer_size=1 << 16))
-                writers[table] = files.enter_context(_writer(file, table, committed.rows[table]))
-            else:
-                path.write_bytes(_without_rows(table))
-        for table, block in committed_blocks(folder / JOURNAL, writers, committed):
-            writers[table].write_table(block)
-    return list(paths.values())
+class ParquetTables:
+    """Writes a file for each table of results, a few megabytes of rows at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._paths = {table: folder / table_file(table) for table in TABLES}
+        self._waiting: defaultdict[str, list[pa.RecordBatch]] = defaultdict(list)
+        self._sizes: Counter[str] = Counter()
+        self._writers: dict[str, pq.ParquetWriter] = {}
+        self._files = ExitStack()
+
+    def append(self, table: str, batch: pa.RecordBatch) -> None:
+        if table in self._paths:
+            self._waiting[table].append(batch)
+            self._sizes[table] += batch.get_total_buffer_size()
+            if self._sizes[table] >= BLOCK_BYTES:
+                self._write(table, is_long=True)
+
+    def finish(self) -> list[Path]:
+        for table, batches in list(self._waiting.items()):
+            self._write(table, is_long=sum(map(len, batches)) >= _LONG_ROWS)
+        for table in self._paths.keys() - self._writers.keys():
+            self._paths[table].write_bytes(_without_rows(table))
+        self.close()
+        return list(self._paths.values())
+
+    def close(self) -> None:
+        self._files.close()
+
+    def _write(self, table: str, is_long: bool) -> None:
+        if table not in self._writers:
+            file = pa.output_stream(str(self._paths[table]), buffer_size=1 << 16)
+            writer = _writer(self._files.enter_context(file), table, is_long)
+            self._writers[table] = self._files.enter_context(writer)
+        del self._sizes[table]
+        block = pa.Table.from_batches(self._waiting.pop(table))
+        self._writers[table].write_table(block.combine_chunks())
 
 
 def read_table(folder: Path, table: str, wanted: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -48,9 +71,8 @@ def read_table(folder: Path, table: str, wanted: Sequence[str]) -> Iterator[pa.R
         raise damaged(path, error) from error
 
 
-def _writer(file: object, table: str, rows: int) -> pq.ParquetWriter:
+def _writer(file: object, table: str, is_long: bool) -> pq.ParquetWriter:
     # For a short table, dictionaries, statistics and compression cost more than they save.
-    is_long = rows >= _LONG_ROWS
     names = [name for name, column in ALL_TABLES[table].items() if column.type in ("text", "int")]
     return pq.ParquetWriter(
         file,
@@ -66,5 +88,5 @@ def _writer(file: object, table: str, rows: int) -> pq.ParquetWriter:
 @functools.cache
 def _without_rows(table: str) -> bytes:
     file = pa.BufferOutputStream()
-    _writer(file, table, 0).close()
+    _writer(file, table, is_long=False).close()
     return bytes(file.getvalue())

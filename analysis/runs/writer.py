@@ -6,7 +6,7 @@ import logging
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -44,14 +44,15 @@ class RunWriter:
 
     def __init__(self, folder: Path, manifest: Manifest, held: ExitStack, durable: bool) -> None:
         from analysis.runs.journal import JOURNAL, Journal
+        from analysis.runs.parquet import ParquetTables
 
         self.folder = folder
         self._manifest = manifest
         self.durable = durable
         """Whether it commits rows as it goes, so that the run can be resumed."""
-        self._journal = Journal(folder / JOURNAL)
-        held.callback(self._journal.close)
-        self._stored = Counter(self._journal.committed.rows)
+        self._tables = held.enter_context(closing(ParquetTables(folder)))
+        self._journal = held.enter_context(closing(Journal(folder / JOURNAL))) if durable else None
+        self._stored = Counter(self._journal.committed.rows if self._journal else ())
         self.resumed = bool(self._stored)
         """Whether the folder already held rows of this run."""
         self._appended: Counter[str] = Counter()
@@ -77,8 +78,8 @@ class RunWriter:
 
         `keep` gives further files for the folder, by name. With `resume` the folder may hold the
         same run, unfinished: the caller replays it from its start, and stored rows are skipped.
-        A run that is not `durable` is quicker to write: its folder must be new and private, and
-        holds no run until it finishes.
+        A run that is not `durable` keeps no journal, which is quicker: its folder must be new and
+        private, and holds no run until it finishes.
         """
         folder, scenario = Path(folder), scenario_yaml.encode()
         manifest = Manifest(**vars(identity), scenario_sha256=hashlib.sha256(scenario).hexdigest())
@@ -136,22 +137,28 @@ class RunWriter:
 
     def commit(self) -> None:
         """Make every row so far part of the run, whatever then happens to this process."""
-        if self.durable:
-            self._commit()
+        if self._journal and (rows := self._stored | self._appended) != self._stored:
+            self._write_waiting(list(self._waiting))
+            self._journal.commit(rows)
+            self._stored = rows
 
     def finish(self, summary: Mapping[str, object]) -> None:
         """Turn the journal into Parquet tables and mark the run as finished."""
-        from analysis.runs.journal import JOURNAL
-        from analysis.runs.parquet import write_tables
+        from analysis.runs.journal import JOURNAL, committed_blocks
 
-        self._commit()
-        self._journal.close()
-        if any(self._stored[table] != self._appended[table] for table in TABLES):
+        self._write_waiting(list(self._waiting))
+        self.commit()
+        if any(self._stored[table] > self._appended[table] for table in TABLES):
             raise RunFolderError(
                 f"{self.folder} holds rows that the resumed run did not make again; "
                 "run it anew in another folder"
             )
-        tables = write_tables(self.folder, self._journal.committed)
+        if journal := self._journal:
+            journal.close()
+            for table, block in committed_blocks(self.folder / JOURNAL, TABLES, journal.committed):
+                for batch in block.to_batches():
+                    self._tables.append(table, batch)
+        tables = self._tables.finish()
         write_json(self.folder / SUMMARY, summary)
         paths = [*tables, *(self.folder / name for name in self._kept)]
         files = {path.name: file_sha256(path) for path in paths}
@@ -161,7 +168,7 @@ class RunWriter:
         write_json(self.folder / MANIFEST, replace(self._manifest, finished=True, files=files))
         if self.durable:
             sync(self.folder / MANIFEST)
-        (self.folder / JOURNAL).unlink()
+            (self.folder / JOURNAL).unlink()
         self.close()
 
     def close(self) -> None:
@@ -179,12 +186,6 @@ class RunWriter:
         self._appended[table] += count
         return replayed
 
-    def _commit(self) -> None:
-        if (rows := self._stored | self._appended) != self._stored:
-            self._write_waiting(list(self._waiting))
-            self._journal.commit(rows)
-            self._stored = rows
-
     def _write_waiting(self, tables: Iterable[str]) -> None:
         for table in tables:
             if rows := self._waiting.pop(table, None):
@@ -197,7 +198,7 @@ class RunWriter:
     def _write(self, table: str, columns: Columns, length: int) -> None:
         from analysis.runs.arrow import arrow_batch
 
-        self._journal.append(table, arrow_batch(table, columns, length))
+        (self._journal or self._tables).append(table, arrow_batch(table, columns, length))
 
 
 def keep_files(folder: Path, files: Mapping[str, Path | bytes]) -> None:

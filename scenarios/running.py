@@ -1,7 +1,10 @@
 """Running a scenario into a folder."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from analysis import Identity, Run, RunFolderError, RunWriter, load_run
@@ -13,6 +16,8 @@ from scenarios.loading import ScenarioSource, load
 from scenarios.plan import RunPlan, plan_run
 from scenarios.schema.scenario import Scenario, yaml_text
 from scenarios.simulation import Progress, simulate
+
+_RUN_AN_EMPTY_NETWORK = "from netsim.kernel.handles import Kernel; Kernel().advance(0)"
 
 
 def run(
@@ -70,8 +75,34 @@ def run(
             keep={**made.inputs, **made.notes},
             resume=resume,
         ) as writer:
-            writer.finish(simulate(plan, writer, on_progress=on_progress, threads=threads))
+            with _compiling_beside(plan):
+                summary = simulate(plan, writer, on_progress=on_progress, threads=threads)
+            writer.finish(summary)
     return load_run(folder)
+
+
+@contextmanager
+def _compiling_beside(plan: RunPlan) -> Iterator[None]:
+    """In a first run, a second process compiles the network's event loop, which takes longest."""
+    has_routes = plan.flows or (plan.training and plan.training.transport.routes)
+    is_used = has_routes and plan.scenario.network.engine == "simpy" and not plan.network.policy
+    if not is_used or os.cpu_count() == 1 or not _must_compile_event_loop():
+        yield
+        return
+    code = f"import sys; sys.path = {list(map(str, sys.path))!r}; {_RUN_AN_EMPTY_NETWORK}"
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL) as helper:
+        try:
+            yield
+        finally:
+            helper.kill()
+
+
+def _must_compile_event_loop() -> bool:
+    from netsim.kernel.loop import advance
+    from qfedsim_jit import is_cached
+
+    has_cache = hasattr(advance, "stats") and advance.stats.cache_path
+    return bool(has_cache) and not is_cached(advance)
 
 
 def numbered_folder(stem: str, bare_first: bool = False) -> Path:

@@ -1,7 +1,6 @@
 """How many threads a run uses. No result depends on it."""
 
 import os
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -9,8 +8,8 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from scenarios.errors import InputError
+from scenarios.own_process import BLAS_VARIABLES
 
-BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 MAX_THREADS = 256
 
 Result = TypeVar("Result")
@@ -56,9 +55,3 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
     limit: AbstractContextManager[object] = threadpool_limits(1)
     return limit
-
-
-def start_blas_with_one_thread() -> None:
-    """For a process of our own, before NumPy loads: BLAS then never starts its other threads."""
-    if "numpy" not in sys.modules and not any(name in os.environ for name in BLAS_VARIABLES):
-        os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))

@@ -17,8 +17,8 @@ from scenarios.cli.results import compare, plot, report
 from scenarios.cli.run import run
 from scenarios.cli.studies import require, sweep, validate
 from scenarios.cli.terminal import messages
-from scenarios.collector import begin_loading
 from scenarios.errors import InputError, on_command_line
+from scenarios.own_process import begin_loading
 
 BAD_INPUT = 2
 FAILED = 1

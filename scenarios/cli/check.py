@@ -13,6 +13,7 @@ from analysis.folders import Json
 from scenarios.cli.options import JsonOption, ScenarioArgument, SeedOption, SetOption, overrides
 from scenarios.cli.terminal import MOST_SHOWN, messages, print_json, print_notes, show
 from scenarios.errors import InputError
+from scenarios.own_process import start_blas_with_one_thread
 
 if TYPE_CHECKING:
     from scenarios.checking import Report
@@ -32,6 +33,7 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Validate a scenario, and show its routes and expected cost. Runs nothing."""
+    start_blas_with_one_thread()
     report = scenarios.check(scenarios.load(source, seed=seed, overrides=overrides(settings)))
     print_notes(report["notes"])
     failing = [route for route in report["routes"] if route["failure"]]

@@ -12,8 +12,8 @@ from analysis.documents.run_tables import CLASSICAL_LIMIT, classes_text, result_
 from analysis.folders import MANIFEST, Json
 from scenarios.cli.options import JsonOption, ScenarioArgument, SeedOption, SetOption, overrides
 from scenarios.cli.terminal import messages, print_json, print_notes, progress_bar, show
-from scenarios.collector import begin_loading, end_loading
-from scenarios.threads import MAX_THREADS, start_blas_with_one_thread
+from scenarios.own_process import begin_loading, end_loading, start_blas_with_one_thread
+from scenarios.threads import MAX_THREADS
 
 if TYPE_CHECKING:
     from scenarios.plan import RunPlan

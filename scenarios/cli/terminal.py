@@ -86,6 +86,9 @@ def _fitted(table: TextTable) -> TextTable:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     """Show a bar with the time left on standard error. Call the result with the fraction done."""
+    if not messages.is_terminal:
+        yield lambda fraction: None
+        return
     from rich import progress
 
     with progress.Progress(
@@ -95,7 +98,6 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         console=messages,
         transient=True,
-        disable=not messages.is_terminal,
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task(label, total=1.0)

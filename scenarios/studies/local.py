@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING
 
 from loky import ProcessPoolExecutor, cpu_count
 
-from scenarios.collector import end_loading
-from scenarios.worker_process import serve
+from scenarios.own_process import end_loading, serve
 
 if TYPE_CHECKING:
     from scenarios.studies.jobs import Outcome, PackedRun

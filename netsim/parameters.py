@@ -33,9 +33,9 @@ def check_fields(instance: object) -> None:
     """For `__post_init__`: refuse what the fields do not allow, and make their values plain."""
     kind: type = type(instance)
     values = vars(instance)
-    for name, allowed in ranges(kind).items():
+    for name in ranges(kind):
         if values[name] is not getattr(kind, name, MISSING):  # A default needs no check.
-            values[name] = checked(name, values[name], allowed)
+            values[name] = checked(name, values[name], _allowed(kind, name))
 
 
 def checked(name: str, value: object, allowed: TypeAdapter[Any]) -> Any:
@@ -49,10 +49,15 @@ def checked(name: str, value: object, allowed: TypeAdapter[Any]) -> Any:
 
 
 @cache
-def ranges(kind: type) -> dict[str, TypeAdapter[Any]]:
-    """What checks each field that states a range or its choices."""
+def ranges(kind: type) -> dict[str, Any]:
+    """The annotation of each field that states a range or its choices."""
     hints = get_type_hints(kind, include_extras=True).items()
-    return {name: TypeAdapter(hint, config=_CONFIG) for name, hint in hints if _has_range(hint)}
+    return {name: hint for name, hint in hints if _has_range(hint)}
+
+
+@cache
+def _allowed(kind: type, name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(ranges(kind)[name], config=_CONFIG)
 
 
 def _has_range(hint: object) -> bool:

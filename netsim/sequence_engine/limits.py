@@ -36,7 +36,7 @@ def unsupported(network: Network) -> Iterator[tuple[tuple[str, ...], str]]:
             yield _attempt_too_short(element_name(ends), link)
             break
     if find_spec("sequence") is None:
-        advice = "in a clone of qfedsim, on Python 3.12 or later, run: pip install '.[sequence]'"
+        advice = "in a clone of qfedsim, on Python 3.12 to 3.14, run: pip install '.[sequence]'"
         yield ("engine",), f"SeQUeNCe is not installed; {advice}"
 
 

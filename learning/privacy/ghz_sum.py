@@ -83,12 +83,11 @@ class GhzSum:
         spread: float,
         generator: np.random.Generator,
     ) -> tuple[Reading | None, float]:
-        """The weighted sum of the clients' rows, or None if it wrapped; and the next spread."""
+        """The sum of the clients' weighted rows, or None if it wrapped; and the next spread."""
         groups = list(clusters)
         totals = np.array([each.sum() for each in by_group(weights, groups)])
-        shares = weights / np.repeat(totals, [len(group) for group in groups])
-        rows = by_group(shares[:, np.newaxis] * coordinates, groups)
-        parties = list(zip(clusters.values(), rows, strict=True))
+        each_cluster = zip(clusters.values(), by_group(coordinates, groups), totals, strict=True)
+        parties = [(cluster, rows / total) for cluster, rows, total in each_cluster]
         if math.isnan(spread):
             spread = max(self._first_spread(*each, generator) for each in parties)
         unit = spread / math.sqrt(self._angle_variance)

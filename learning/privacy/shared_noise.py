@@ -34,14 +34,14 @@ class NoiseShares:
     unit: float
     """What one step of the whole numbers is worth."""
 
-    def noisy(self, weighted: Floats, generators: Sequence[np.random.Generator | None]) -> Floats:
-        """The rows of those who are summed, with their noise. One without a generator adds none."""
-        if len(weighted) < self.fewest:
+    def drawn(self, size: int, generators: Sequence[np.random.Generator | None]) -> Floats:
+        """A row of noise for each client who is summed. One without a generator adds none."""
+        if (left := len(generators)) < self.fewest:
             raise NoSumError(
-                f"{len(weighted)} clients were left, and the noise was shared among {self.fewest}"
+                f"{left} clients were left, and the noise was shared among {self.fewest}"
             )
-        rows = zip(weighted, generators, strict=True)
-        return np.array([own.normal(row, self.deviation) if own else row for row, own in rows])
+        rows = [own.standard_normal(size) if own else np.zeros(size) for own in generators]
+        return self.deviation * np.array(rows)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from learning.federation.channel import CORRECTION_BITS
 from learning.federation.encoding import Cost
 from learning.federation.qos import read_exactly
 from learning.privacy import ghz_states, ghz_sum
-from learning.privacy.directions import Directions, Reading
+from learning.privacy.directions import Reading
 from learning.privacy.ghz_states import Cluster
 from learning.privacy.ghz_sum import LEAST_CONTRAST, GhzSum
 from learning.privacy.groups import Group, NoSumError, fewest_clients
@@ -44,8 +44,8 @@ from scenarios.privacy.sharing import shared_time_s
 _MOST_PAIRS_A_SUM = 20_000_000
 _SPARE_TIME = 1.5
 """Under a deadline, the GHZ states are given so many times what they are expected to take."""
-_CHOICE_BITS = 3
-"""These tell a client whether a state is a test, and if so by how much to turn."""
+_BITS_A_STATE = CORRECTION_BITS + 3
+"""A client hears the fusion's outcome, whether to test and how, and announces a bit."""
 _MESSAGES_IN_TURN = 3
 """The tests' outcomes go to the server and on to the clients, who only then announce the rest."""
 
@@ -94,7 +94,6 @@ class GhzSums(PrivateSums):
         contrasts = {each: _expected_contrast(federation, each) for each in plan.groups}
         self._contrast = min(contrasts.values())
         self._fewest_tests = max(_enough_tests(*e, privacy.miss_chance) for e in contrasts.items())
-        self._terms = functools.cache(self._terms_for)
 
         for_scaling = ghz_sum.states_for_bits(self.scaling_bits, self._contrast)
         self._scaling_states = for_scaling and for_scaling + self._tests(for_scaling)
@@ -113,8 +112,8 @@ class GhzSums(PrivateSums):
 
     def cost(self, client: Client, round_number: int, chance: float = 1) -> Cost:
         """That of work which goes into a sum with this `chance`."""
-        states = self._first_states if round_number == 1 else self._later_states
-        return self._plan.cost(client, round_number, _states_cost(round(chance * states)))
+        states = round(chance * (self._first_states if round_number == 1 else self._later_states))
+        return self._plan.cost(client, round_number, states, states * _BITS_A_STATE)
 
     def forecast(self) -> Forecast:
         plan, scaling = self._plan, self._scaling_states
@@ -138,7 +137,7 @@ class GhzSums(PrivateSums):
             trainings=rest.trainings,
             pairs=rest.pairs + pairs,
             link_pairs=rest.link_pairs + round(link_pairs),
-            classical_bits=rest.classical_bits + _states_cost(pairs).classical_bits,
+            classical_bits=rest.classical_bits + pairs * _BITS_A_STATE,
             simulated_time_s=rest.simulated_time_s + time_s,
             more={
                 "ghz_states": round(states),
@@ -176,7 +175,7 @@ class GhzSums(PrivateSums):
     def _direction_count(self, size: int) -> int:
         return direction_count(self._privacy.directions, size)
 
-    def _terms_for(self, size: int) -> GhzSum:
+    def _terms(self, size: int) -> GhzSum:
         directions = self._direction_count(size)
         shots = self._privacy.shots or ghz_sum.default_shots(directions)
         return GhzSum(directions=directions, shots=shots, contrast=self._contrast)
@@ -202,8 +201,7 @@ class GhzSums(PrivateSums):
         return _SPARE_TIME * states * self._state_s + (1 + _MESSAGES_IN_TURN) * delay_s
 
     def _sum_for_scaling(self) -> Waiting[None]:
-        making = self._make_states(self._plan.groups, self._scaling_states, 0, self._stop_s)
-        self._charge_states((yield from making))
+        yield from self._make_states(self._plan.groups, self._scaling_states, 0, self._stop_s)
 
     def _sums(self, now: Round, groups: list[Group]) -> Waiting[list[Sum]]:
         states, tests = self._most_states(now, groups)
@@ -219,13 +217,13 @@ class GhzSums(PrivateSums):
         generator = stream(self.federation.seed, "parities", now.number)
 
         def read(
-            cohort: Cohort, _: str, rows: Floats, directions: Directions, spread: float
+            cohort: Cohort, name: str, rows: Floats, spread: float
         ) -> tuple[Reading | None, float]:
             clusters, terms = (
                 {each: passed[each] for each in cohort.groups},
-                self._terms(rows.shape[1]),
+                self._terms(now.sizes[name]),
             )
-            return terms.add(clusters, cohort.weights, directions.project(rows), spread, generator)
+            return terms.add(clusters, cohort.weights, rows, spread, generator)
 
         for owner, together in self._plan.by_sum(list(passed)).items():
             cohort = self._weigh(now, owner, together, links)
@@ -237,7 +235,7 @@ class GhzSums(PrivateSums):
     def _make_states(
         self, clusters: Sequence[Group], states: int, round_number: int, end_s: float
     ) -> Waiting[dict[Group, Delivery]]:
-        """Each cluster's GHZ states, and then the time for the announced bits to arrive."""
+        """Make and charge each cluster's states, and wait for the announced bits to arrive."""
         transfers = {
             cluster: self.courier.engine.request(
                 Request(
@@ -268,24 +266,19 @@ class GhzSums(PrivateSums):
             stop = interrupt
             yield cancelled()
         deliveries = {group: each.delivery for group, each in transfers.items() if each.delivery}
-        self._made += sum(len(each.paulis) for each in deliveries.values())
+        for cluster, delivery in deliveries.items():
+            self._made += (made := len(delivery.paulis))
+            self.courier.classical_bits["upload"] += len(cluster) * made * _BITS_A_STATE
+            for name in cluster:
+                self._charge_pairs(name, made)
         if stop:
-            self._charge_states(deliveries)
             raise stop
         return deliveries
-
-    def _charge_states(self, deliveries: Mapping[Group, Delivery]) -> None:
-        """For states that belong to no client's work."""
-        for cluster, delivery in deliveries.items():
-            cost = _states_cost(len(delivery.paulis))
-            for name in cluster:
-                self._charge_pairs(name, cost.pairs)
-                self.courier.classical_bits["upload"] += cost.classical_bits
 
     def _record(self, now: Round, group: Group, delivery: Delivery) -> None:
         for index, name in enumerate(group):
             work, delay_s = now.works[name], _MESSAGES_IN_TURN * self._plan.delays_s[name]
-            self.courier.charge(work.upload, _states_cost(len(delivery.paulis)))
+            work.upload.classical_bits += len(delivery.paulis) * _BITS_A_STATE
             work.upload.start_s = delivery.start_s
             work.end_s = min(delivery.end_s + delay_s, self._env.now)
             if len(delivery.paulis):
@@ -308,11 +301,6 @@ class GhzSums(PrivateSums):
         if cluster.contrast < LEAST_CONTRAST:
             raise NoSumError("its cluster's GHZ states had too little contrast")
         return cluster
-
-
-def _states_cost(states: int) -> Cost:
-    """For one client: it hears the fusion's outcome and what to measure, and announces a bit."""
-    return Cost(pairs=states, classical_bits=(CORRECTION_BITS + _CHOICE_BITS) * states)
 
 
 def _contrast(paulis: Sequence[float]) -> float:

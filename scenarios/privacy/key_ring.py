@@ -18,6 +18,7 @@ from scenarios.federation.assignments import Row
 from scenarios.federation.courier import Courier, Waiting
 from scenarios.privacy.key_plan import EXCHANGE_BITS, KeyPlan
 from scenarios.privacy.mask_graph import MAX_CLIENTS
+from scenarios.privacy.rounds import Links
 from scenarios.routes import Route
 
 _PAIRS_READ_FOR_QOS = 4096
@@ -111,13 +112,14 @@ class KeyRing:
         self._sums += 1
         return {edge: expanded(self._seeds[edge], self._sums, SEED_BITS) for edge in edges}
 
-    def quality(self, cohort: Collection[int]) -> list[tuple[LinkReading, float]]:
-        """For each client, the pairs behind its key, and the mean time that a bit of it took."""
+    def quality(self, cohort: Collection[int], bits: int) -> Links:
+        """By client, the pairs behind its key, and the mean time that so many bits of it took."""
         edges: dict[int, list[Edge]] = {client: [] for client in cohort}
         for edge in self._stocked(cohort):
             for end in edge:
                 edges[end].append(edge)
-        return [self._quality(*own) for own in edges.values()]
+        names = self._keys.plan.names
+        return {names[client]: self._quality(bits, *own) for client, own in edges.items()}
 
     def shortage(self, client: int) -> str:
         """Why a client was left out."""
@@ -252,9 +254,9 @@ class KeyRing:
         if self._changes_awaited <= 0 and not self._changed.triggered:
             self._changed.succeed()
 
-    def _pooled(self, *edges: Edge) -> tuple[LinkReading, float]:
+    def _pooled(self, bits: int, *edges: Edge) -> tuple[LinkReading, float]:
         own = [self._supplies[edge] for edge in edges]
-        return pooled([e.link for e in own]), sum(e.seconds_a_bit for e in own) / len(own)
+        return pooled([e.link for e in own]), bits * sum(e.seconds_a_bit for e in own) / len(own)
 
     def _hides(self, clients: Collection[int]) -> bool:
         graph = set(clients), self._stocked(clients)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field
@@ -12,11 +12,10 @@ from analysis import RunWriter
 from learning.arrays import Floats
 from learning.federation.encoding import Cost
 from learning.privacy import masked_sum
-from learning.privacy.directions import Directions, Reading
+from learning.privacy.directions import Reading
 from learning.privacy.groups import Group, NoSumError
 from learning.privacy.masked_sum import ModularSum
 from learning.privacy.masks import Keys, Pads, SeededPads
-from learning.privacy.shared_noise import NoiseShares
 from learning.settings import checked
 from netsim.randomness import stream
 from scenarios.errors import blame
@@ -96,7 +95,7 @@ class MaskedSums(PrivateSums):
 
     def cost(self, client: Client, round_number: int) -> Cost:
         """Key is made in the background, and holds to a budget by itself."""
-        return self._plan.cost(client, round_number, Cost(pairs=0, classical_bits=self._round_bits))
+        return self._plan.cost(client, round_number, pairs=0, bits=self._round_bits)
 
     def forecast(self) -> Forecast:
         return self._keys.forecast()
@@ -195,14 +194,17 @@ class MaskedSums(PrivateSums):
         sent, sums = [], []
         for owner, together in by_sum(groups).items():
             members = self._numbered(*together)
-            quality = zip(members.values(), self._ring.quality(members), strict=True)
-            links = {name: (link, round_bits * bit_s) for name, (link, bit_s) in quality}
+            links = self._ring.quality(members, round_bits)
             cohort, bits = self._weigh(now, owner, together, links), round_bits + range_bits[owner]
             sent.append(_Messages(cohort, bits, self._ring.take(members, bits)))
         missing = yield from self._send(now, sent, self._round_trips + any(range_bits.values()))
         for cohort, _, keys in sent:
             with self._leaving_out(cohort.works):
                 sums.append(self._received(now, cohort, keys, missing))
+        for work in now.works.values():
+            if work.counts and self._privacy.uses_pairs:
+                teleport_fidelity = work.memory.observations[-1].link.teleport_fidelity
+                work.upload.pair_fidelity = (3 * teleport_fidelity - 1) / 2
         self._ring.expect(round_bits, 0)
         return sums
 
@@ -243,47 +245,29 @@ class MaskedSums(PrivateSums):
             raise NoSumError("training ended", late=True)
         return missing
 
-    def _received(self, now: Round, cohort: Cohort, keys: Keys, missing: Collection[str]) -> Sum:
+    def _received(self, now: Round, sent: Cohort, keys: Keys, missing: Collection[str]) -> Sum:
         """The sum of those who are left."""
-        privacy, shares = self._privacy, None
-        if self._noise:
-            spare = self._noise.spare_clients(cohort.groups, privacy.recovered_dropout)
-            shares = self._noise.shares(cohort.names, cohort.weights, self._bits, spare)
-        if privacy.has_seeds:
-            cohort = self._unmasked(cohort, keys, missing)
+        if self._privacy.has_seeds:
+            cohort = self._unmasked(sent, keys, missing)
             generator = stream(self.federation.seed, "own masks", now.number, *cohort.owner)
             summed = [*self._numbered(*cohort.groups)]
             add = SeededPads(summed, keys, self._plan.colluders, generator).add
-        elif lost := [name for name in cohort.names if name in missing]:
+        elif lost := [name for name in sent.names if name in missing]:
             raise NoSumError(f"{lost[0]} failed after the cohort was fixed, so the sum is lost")
         else:
-            add = Pads([*self._numbered(*cohort.groups)], keys).add
-        part = round(float(cohort.weights.sum()), 12)  # Exactly 1 without late drop-outs.
-
-        def read(
-            name: str, rows: Floats, directions: Directions, spread: float
-        ) -> tuple[Reading | None, float]:
-            weighted = cohort.weights[:, None] * rows
-            if shares:
-                coordinates = directions.project(self._noisy(cohort, weighted, shares))
-                reading = self._read(cohort, name, coordinates, shares.unit, add)
-            else:
-                coordinates = directions.project(weighted)
-                if math.isnan(spread):
-                    spread = masked_sum.first_spread(coordinates, add)
-                unit = masked_sum.unit_for(spread, self._bits, self._summed)
-                reading = self._read(cohort, name, coordinates, unit, add)
-                # The next cohort may be whole again, and the range must hold its sum.
-                spread = max(masked_sum.next_spread(spread, reading), spread * (part < 1))
-            if reading:
-                reading = Reading(reading.coordinates / part, reading.noise_variance / part**2)
-            return reading, spread
-
-        found = self._sum(now, replace(cohort, weights=cohort.weights / part), read)
-        for work in cohort.works if privacy.uses_pairs else ():
-            teleport_fidelity = work.memory.observations[-1].link.teleport_fidelity
-            work.upload.pair_fidelity = (3 * teleport_fidelity - 1) / 2
-        return found
+            cohort, add = sent, Pads([*self._numbered(*sent.groups)], keys).add
+        if not self._noise:
+            return self._sum(now, cohort, partial(self._read, cohort, add, None))
+        # The shares were announced with the weights, before anyone could drop out.
+        spare = self._noise.spare_clients(sent.groups, self._privacy.recovered_dropout)
+        shares = self._noise.shares(sent.names, sent.weights, self._bits, spare)
+        seed, hostile = self.federation.seed, self.federation.hostility.clients
+        generators = [
+            None if work.client.name in hostile else stream(seed, *work.key("noise"))
+            for work in cohort.works
+        ]
+        read = partial(self._read, cohort, add, shares.unit)
+        return self._sum(now, cohort, read, shares.drawn(self._noise.size, generators))
 
     def _unmasked(self, cohort: Cohort, seeds: Keys, missing: Collection[str]) -> Cohort:
         """As many whole groups as still hide each other. Part of a group would single one out."""
@@ -308,19 +292,19 @@ class MaskedSums(PrivateSums):
             raise NoSumError("no group was left")
         return cohort.only(groups)
 
-    def _noisy(self, cohort: Cohort, weighted: Floats, shares: NoiseShares) -> Floats:
-        """The weighted steps, with the shares of noise that the honest clients add."""
-        seed, hostile = self.federation.seed, self.federation.hostility.clients
-        generators = [
-            None if work.client.name in hostile else stream(seed, *work.key("noise"))
-            for work in cohort.works
-        ]
-        return shares.noisy(weighted, generators)
-
     def _read(
-        self, cohort: Cohort, name: str, coordinates: Floats, unit: float, add: ModularSum
-    ) -> Reading | None:
-        """The clients round their coordinates, or forge words, and the server reads their sum."""
+        self,
+        cohort: Cohort,
+        add: ModularSum,
+        unit: float | None,
+        name: str,
+        coordinates: Floats,
+        spread: float,
+    ) -> tuple[Reading | None, float]:
+        """The clients round to a `unit` that is set, or else suits the spread, or forge words."""
+        if not unit and math.isnan(spread):
+            spread = masked_sum.first_spread(coordinates, add)
+        unit = unit or masked_sum.unit_for(spread, self._bits, self._summed)
         seed, hostility = self.federation.seed, self.federation.hostility
         generators = (stream(seed, *work.key("rounding"), name) for work in cohort.works)
         words = masked_sum.rounded(coordinates, unit, generators)
@@ -328,7 +312,10 @@ class MaskedSums(PrivateSums):
             if (client := work.client.name) in hostility.clients:
                 key = (*work.key("residues"), name)
                 words[place] = hostility.residues(client, words[place], self._bits, key)
-        return masked_sum.read_sum(words, unit, self._bits, add)
+        reading = masked_sum.read_sum(words, unit, self._bits, add)
+        # After drop-outs the next cohort may be whole again, and the range must hold its sum.
+        least = spread if cohort.weight_left < 1 else 0.0
+        return reading, max(least, masked_sum.next_spread(spread, reading))
 
     def _numbered(self, *groups: Group) -> dict[int, str]:
         """Their members' names, by number in the mask graph."""

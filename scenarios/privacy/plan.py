@@ -131,12 +131,12 @@ class PrivatePlan:
         """How many a round can expect to sum."""
         return sum(len(each) * self.attendance(each) for each in self.groups)
 
-    def cost(self, client: Client, round_number: int, of_the_sum: Cost) -> Cost:
-        """That of a client's work in a round."""
+    def cost(self, client: Client, round_number: int, pairs: int, bits: int) -> Cost:
+        """That of a client's work in a round, if the sum itself takes these `pairs` and `bits`."""
         downlink, periods = self.connections[client.name].downlink, self.federation.outline.periods
         with blame("learning", "downlink"):
             down = message_cost(downlink, periods, self._extras, round_number)
-        return total([*down, REPORT, self.announcement, of_the_sum])
+        return total([*down, REPORT, self.announcement, Cost(pairs=pairs, classical_bits=bits)])
 
     def notes(self) -> Iterator[str]:
         sizes = " or ".join(map(str, sorted(set(map(len, self.groups)))))

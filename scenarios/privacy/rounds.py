@@ -36,8 +36,8 @@ STEP = ""
 
 Links = Mapping[str, tuple[LinkReading, float]]
 """By client, the pairs behind its part in a sum, and the time that those took."""
-Read = Callable[[str, Floats, Directions, float], tuple[Reading | None, float]]
-"""Sums a vector of some name, from the clients' rows, the directions and the sum's spread.
+Read = Callable[[str, Floats, float], tuple[Reading | None, float]]
+"""Sums a vector of some name, from the clients' weighted coordinates and the sum's spread.
 
 It gives the server's reading, which is None if the sum wrapped, and the next round's spread.
 """
@@ -72,8 +72,12 @@ class Cohort:
     def names(self) -> list[str]:
         return [name for group in self.groups for name in group]
 
+    @property
+    def weight_left(self) -> float:
+        """Exactly 1, unless it has lost groups since the weights were announced."""
+        return round(float(self.weights.sum()), 12)
+
     def only(self, groups: Sequence[Group]) -> "Cohort":
-        """What is left of it. The weights then add up to less than one."""
         left = {name for group in groups for name in group}
         places = [place for place, name in enumerate(self.names) if name in left]
         return replace(
@@ -254,28 +258,30 @@ class PrivateSums(Transport):
             weight_moved=round(float(np.abs(weights - wanted).sum()) / 2, 12),
         )
 
-    def _sum(self, now: Round, cohort: Cohort, read: Read) -> Sum:
-        """All the vectors of a cohort, as the server reads and completes them."""
+    def _sum(self, now: Round, cohort: Cohort, read: Read, noise: Floats | float = 0.0) -> Sum:
+        """A cohort's weighted vectors, plus any `noise`, as the server reads and completes them."""
         rows = {name: self._rows(cohort.works, name) for name in now.sizes}
-        last, found = self._estimates.get(cohort.owner, {}), {}
+        last, found, part = self._estimates.get(cohort.owner, {}), {}, cohort.weight_left
         for name, size in now.sizes.items():
             directions, key = self._directions(name, size, now.number), (cohort.owner, name)
-            reading, self._spreads[key] = read(name, rows[name], directions, self._spreads[key])
+            coordinates = directions.project(cohort.weights[:, np.newaxis] * rows[name] + noise)
+            reading, self._spreads[key] = read(name, coordinates, self._spreads[key])
             if reading:
-                found[name] = directions.complete(reading, last.get(name))
+                whole = Reading(reading.coordinates / part, reading.noise_variance / part**2)
+                found[name] = directions.complete(whole, last.get(name))
         if len(found) < len(rows):
             raise NoSumError("the sum was beyond its range, which was then set anew")
-        self._estimates[cohort.owner] = found
+        self._estimates[cohort.owner], weights = found, cohort.weights / part
         # A stale update's discount is part of its weight, and the weights add up to one.
-        discount = 1 / float(cohort.weights @ [1 / now.discounts[each] for each in cohort.works])
+        discount = 1 / float(weights @ [1 / now.discounts[each] for each in cohort.works])
         total = WeightedSum(
-            weights=cohort.weights,
+            weights=weights,
             step=discount * found[STEP].vector,
             noise_energy=discount**2 * found[STEP].noise_energy,
             extras={name: each.vector for name, each in found.items() if name != STEP},
             data_share=data_share(cohort.participants),
         )
-        return Sum(cohort, total, error=found[STEP].vector - cohort.weights @ rows[STEP])
+        return Sum(cohort, total, error=found[STEP].vector - weights @ rows[STEP])
 
     def _step(self, state: ServerState, sums: Sequence[Sum], round_number: int) -> Combination:
         parts = np.full(len(sums), 1 / len(sums))

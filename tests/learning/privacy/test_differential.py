@@ -89,9 +89,9 @@ def test_too_few_honest_clients_are_not_summed():
     with pytest.raises(NoSumError):
         noise.shares(NAMES, np.full(4, 0.25), 12, spare=2)
     shares = noise.shares(NAMES, np.full(4, 0.25), 12, spare=1)
-    assert shares.noisy(np.zeros((3, 3)), [None] * 3).shape == (3, 3)
+    assert shares.drawn(3, [None] * 3).shape == (3, 3)
     with pytest.raises(NoSumError):
-        shares.noisy(np.zeros((2, 3)), [None] * 2)
+        shares.drawn(3, [None] * 2)
 
 
 def audited_epsilon(noise_left, trials=1500, delta=1e-5):
@@ -116,7 +116,7 @@ def audited_epsilon(noise_left, trials=1500, delta=1e-5):
     for step in steps:
         weighted, scores = np.array([step, *[steps[0]] * 3]) / 4, []
         for _ in range(trials):
-            honest = shares.noisy(weighted, [generator] * 4)[:2]
+            honest = (weighted + shares.drawn(4, [generator] * 4))[:2]
             words = sum(rounded(directions.project(honest), shares.unit, [generator] * 2))
             unexplained = 4 * directions.lift(words * shares.unit) - 2 * steps[0]
             scores.append(unexplained @ planted / (planted @ planted))

@@ -60,7 +60,11 @@ def summed(vectors, terms, spread, generator):
     cluster = Cluster(np.tile(WORKED[2], (terms.states(spread), 4, 1)), contrast=0.96**4)
     directions = Directions(200, 200, 0, generator)
     reading, spread = terms.add(
-        {tuple("abcd"): cluster}, np.full(4, 0.25), directions.project(vectors), spread, generator
+        {tuple("abcd"): cluster},
+        np.full(4, 0.25),
+        directions.project(vectors / 4),
+        spread,
+        generator,
     )
     return reading and directions.complete(reading, None), spread
 

@@ -44,10 +44,10 @@ def steps(monkeypatch):
     """For each sum that was applied: the true steps by client, the weights, and what was read."""
     seen, add = [], PrivateSums._sum
 
-    def watched(self, now, cohort, read):
-        found = add(self, now, cohort, read)
+    def watched(self, now, cohort, *more):
+        found = add(self, now, cohort, *more)
         own = dict(zip(cohort.names, self._rows(cohort.works, ""), strict=True))
-        seen.append((own, cohort.weights, self._estimates[cohort.owner][""]))
+        seen.append((own, found.total.weights, self._estimates[cohort.owner][""]))
         return found
 
     monkeypatch.setattr(PrivateSums, "_sum", watched)

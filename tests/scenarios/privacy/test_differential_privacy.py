@@ -7,7 +7,6 @@ import scenarios
 from analysis.folders import RunFolderError
 from learning.models.logistic import LogisticModel
 from learning.privacy import masked_sum
-from scenarios.privacy.masks import MaskedSums
 from scenarios.privacy.rounds import PrivateSums
 
 # 100 releases at the multiplier 10 give this ε, and so do T at the multiplier √T.
@@ -32,26 +31,21 @@ STEP_OF_A_SAMPLE = 0.1 * 0.5
 @pytest.fixture
 def sums(monkeypatch):
     """For each masked sum: its cohort, their exact weighted steps, and what they sent of those."""
-    seen, along, read, add = [], [], masked_sum.read_sum, PrivateSums._directions
-    noisy = MaskedSums._noisy
+    seen, add, read = [], PrivateSums._sum, masked_sum.read_sum
 
-    def directions(*arguments):
-        along.append(add(*arguments))
-        return along[-1]
-
-    def summed(self, cohort, weighted, shares):
-        result = noisy(self, cohort, weighted, shares)
+    def summed(self, now, cohort, *more):
+        directions = self._directions("", now.sizes[""], now.number)
         steps = [work.trained.parameters - work.outgoing.start for work in cohort.works]
-        seen.append([cohort, cohort.weights[:, np.newaxis] * steps])
-        return result
 
-    def watched(words, unit, *more):
-        seen[-1].append([unit * along[-1].lift(each) for each in words])
-        return read(words, unit, *more)
+        def watched(words, unit, *rest):
+            sent = [unit * directions.lift(each) for each in words]
+            seen.append((cohort, cohort.weights[:, np.newaxis] * steps, sent))
+            return read(words, unit, *rest)
 
-    monkeypatch.setattr(PrivateSums, "_directions", directions)
-    monkeypatch.setattr(MaskedSums, "_noisy", summed)
-    monkeypatch.setattr(masked_sum, "read_sum", watched)
+        monkeypatch.setattr(masked_sum, "read_sum", watched)
+        return add(self, now, cohort, *more)
+
+    monkeypatch.setattr(PrivateSums, "_sum", summed)
     return seen
 
 

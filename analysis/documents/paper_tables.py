@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from analysis.metrics import more_is_better
 from analysis.quantities import decimals_for, setting_label
 from analysis.studies.comparison import Comparison
 from analysis.studies.frame import at_every_value, factors, names_by, setting_text
+
+Row = dict[Any, Any]
 
 _WIDEST_RATIO_IN_LINE = 30
 
@@ -38,23 +41,23 @@ def _cells(rows: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     rows = rows.assign(spread=spread.where(rows["statistic"] == "mean"))
     # A metric's numbers line up, unless they differ so much in size that some would show as 0.
     sizes = rows["value"].abs().replace([0, math.inf], math.nan)
+    records = rows.to_dict("records")
+    decimals = [_decimals(records)] * len(rows)
     if sizes.max() > _WIDEST_RATIO_IN_LINE * sizes.min():
-        decimals = [_decimals(rows[at : at + 1]) for at in range(len(rows))]
-    else:
-        decimals = [_decimals(rows)] * len(rows)
-    cells = zip(rows.to_dict("records"), decimals, strict=True)
-    texts = [_text(row, places, comparison) for row, places in cells]
+        decimals = [_decimals([row]) for row in records]
+    texts = [_text(row, places, comparison) for row, places in zip(records, decimals, strict=True)]
     return rows.assign(text=texts, printed=list(map(round, rows["value"], decimals)))
 
 
-def _decimals(rows: pd.DataFrame) -> int:
+def _decimals(rows: list[Row]) -> int:
     """Three digits, or four if the spread is small."""
-    values, usual = rows["value"], float(rows["spread"].dropna().median())
-    largest = values[np.isfinite(values)].abs().max()
+    values = [row["value"] for row in rows]
+    usual = median([row["spread"] for row in rows if not math.isnan(row["spread"])] or [math.nan])
+    largest = max(filter(math.isfinite, map(abs, values)), default=0)
     return decimals_for([*values, usual], max(3 * usual, largest / 100) if usual else math.nan)
 
 
-def _text(row: dict[Any, Any], decimals: int, comparison: Comparison) -> str:
+def _text(row: Row, decimals: int, comparison: Comparison) -> str:
     value, low, high, spread = row["value"], row["low"], row["high"], row["spread"]
     if math.isnan(value):
         return NOTHING

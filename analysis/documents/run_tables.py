@@ -78,7 +78,8 @@ def _scores(learning: Json) -> Facts:
     note = ""
     if (count := learning.get("fairness_clients_left_out") or 0) > 0:
         note = f"Fairness leaves out clients with too few test samples: {count:,.0f}."
-    return Facts.of(title, [scores], f"{keys} fairness_gap fairness_p90_p10", note)
+    keys += " fairness_gap fairness_p90_p10"
+    return Facts.of(title, [scores], keys, note, fairness_p90_p10="90th minus 10th percentile")
 
 
 def _target(run: Run) -> Facts:

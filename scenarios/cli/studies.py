@@ -1,5 +1,6 @@
 """The commands that make many runs: `sweep`, `require` and `validate`."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -221,4 +222,4 @@ def _spell(mean: "IntervalEstimate") -> str:
     # Below a billionth there is only the rounding of SeQUeNCe's clock.
     value = number_text(round(mean.value, 9) + 0.0 if mean.n else None)
     margin = float(f"{round(mean.high - mean.value, 9):.2g}")
-    return value if mean.n < 2 else f"{value} ± {number_text(margin)}"
+    return value if math.isnan(margin) else f"{value} ± {number_text(margin)}"

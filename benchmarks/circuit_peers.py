@@ -1,17 +1,17 @@
-"""The circuit back end beside TensorCircuit-NG and PennyLane on JAX, Qulacs, Aer and SamplerQNN.
+"""The circuit back end beside TensorCircuit-NG, PennyLane, Lightning, Qulacs, Aer and SamplerQNN.
 
-    python -m benchmarks.circuit_peers [--every-setup]
+    python -m benchmarks.circuit_peers [--every-setup | --alone] [ROW]...
 
 Every simulator works out the same loss, alone and with its gradient, on one core in double
 precision, and must agree with ours. A peer is timed in several set-ups, and its best one counts.
-`--every-setup` adds the slower ones, and takes about three times as long.
+`--every-setup` adds those that are known to lose, and `--alone` leaves out the peers.
 Start-up is the time to build and compile the circuit and give a first answer.
 """
 
+import argparse
 import math
 import multiprocessing
 import os
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -19,63 +19,53 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 import scenarios
 from benchmarks import circuit_simulators as peers
+from benchmarks.circuit_simulators import Case
 from learning import Processor, Rows, Spsa
 
 NOISY = Processor(one_qubit_error=1e-3, two_qubit_error=5e-3)
 SPELLS = 5
+BUDGET_S = 0.3
+CASES = {
+    **{f"shallow-{n}": Case(n, layers=4, samples=100) for n in (4, 8, 12)},
+    **{f"deep-{n}": Case(n, layers=32, samples=32) for n in (4, 8, 12)},
+    **{f"ring-{n}": Case(n, layers=4, samples=100, is_ring=True) for n in (8, 12)},
+    "ring-16": Case(16, layers=4, samples=16, is_ring=True),
+}
+SMALLEST = CASES["shallow-4"]
+ROWS = (*CASES, "gate-errors", "rounds")
 
 
-class Size(NamedTuple):
-    layers: int
-    samples: int
-
-
-SHALLOW, DEEP = Size(layers=4, samples=100), Size(layers=32, samples=32)
-
-
-def setups(qubits, size, gradient, every_setup):
-    """By simulator and set-up. JAX takes seconds to compile each, so known losers are left out."""
-    scan = "scan, recomputed" if gradient and qubits > 8 else "scan"
-    forms = dict.fromkeys(
-        ["scan", "scan, recomputed" if gradient else "scan"] if every_setup else [scan]
-    )
+def setups(case, gradient):
+    """By simulator and set-up."""
+    forms = ["scan", "scan, recomputed"] if gradient else ["scan"]
     # Unrolled, a deep circuit would take minutes to compile.
-    unrolled = {"unrolled": None} if size == SHALLOW else {}
-
-    def on_jax(prepare, forms):
-        return {form: partial(prepare, gradient=gradient, form=form) for form in forms}
-
-    tensorcircuit = on_jax(peers.tensorcircuit, forms | unrolled)
-    if size == SHALLOW:
+    is_shallow = case.layers == SMALLEST.layers
+    forms += ["unrolled"] * is_shallow
+    tensorcircuit, pennylane = (
+        {form: partial(prepare, gradient=gradient, form=form) for form in forms}
+        for prepare in (peers.tensorcircuit, peers.pennylane)
+    )
+    if is_shallow:
         network = partial(peers.tensorcircuit_network, gradient=gradient)
-        tensorcircuit |= {
-            "one network": network,
-            "mirrored network": partial(network, through_state=False),
-        }
-        if not every_setup:
-            tensorcircuit = {name: tensorcircuit[name] for name in shallow_favourites(qubits)}
-    pennylane = forms | unrolled if every_setup else forms if gradient else unrolled or forms
-    fused = {f"fused to {n} qubits": partial(peers.qulacs, fused_qubits=n) for n in (2, 4)}
-    return {
+        tensorcircuit["one network"] = network
+        tensorcircuit["mirrored network"] = partial(network, through_state=False)
+    fused = {f"fused to {n} qubits": partial(peers.qulacs, fused_qubits=n) for n in (1, 2, 4)}
+    found = {
         "TensorCircuit-NG": tensorcircuit,
-        "PennyLane": on_jax(peers.pennylane, pennylane),
+        "PennyLane": pennylane,
+        "Lightning": {"adjoint" if gradient else "plain": partial(peers.lightning, gradient=gradient)},
         "Qulacs": {"backprop": peers.qulacs_backprop}
         if gradient
         else {"plain": peers.qulacs} | fused,
     }
-
-
-def shallow_favourites(qubits):
-    """TensorCircuit-NG's quickest set-ups for the shallow circuit."""
-    if qubits < 8:
-        return ["unrolled", "one network"]
-    return ["one network", "mirrored network"] if qubits == 8 else ["mirrored network"]
+    if case == SMALLEST and not gradient:
+        found |= {"Aer": aer_setups(), "SamplerQNN": {"exact sampler": peers.sampler_qnn}}
+    return found
 
 
 def aer_setups(**options):
@@ -93,16 +83,16 @@ class Timing:
     answer: np.ndarray
 
 
-def measure(setup, prepare, rows, layers, points, budget_s) -> Timing:
+def measure(setup, prepare, rows, case, points) -> Timing:
     """The best of a few spells, in CPU time. The weights change at every call, as in training."""
     began = time.process_time()
-    work = prepare(rows, layers)
+    work = prepare(rows, case)
     answer = work(points[0])
     startup_s, spells, later = time.process_time() - began, [], cycle(points[1:])
-    give_up = time.process_time() + 3 * budget_s
+    give_up = time.process_time() + 3 * BUDGET_S
     while len(spells) < SPELLS and (not spells or time.process_time() < give_up):
         began, calls = time.process_time(), 0
-        while not calls or time.process_time() - began < budget_s / SPELLS:
+        while not calls or time.process_time() - began < BUDGET_S / SPELLS:
             for _ in range(max(1, calls)):
                 work(next(later))
             calls += max(1, calls)
@@ -112,25 +102,21 @@ def measure(setup, prepare, rows, layers, points, budget_s) -> Timing:
     )
 
 
-def compare(qubits, size, others, budget_s, **ours):
-    generator = np.random.default_rng(qubits)
-    features, labels = (
-        generator.random((size.samples, qubits)),
-        generator.integers(0, 2, size.samples),
-    )
-    points = generator.uniform(-math.pi, math.pi, (9, qubits * size.layers))
-    task = Rows(features=features, labels=labels), size.layers, points, budget_s
+def compare(row, case, others, **ours):
+    generator = np.random.default_rng(case.qubits)
+    features = generator.random((case.samples, case.qubits))
+    rows = Rows(features=features, labels=generator.integers(0, 2, case.samples))
+    task = rows, case, generator.uniform(-math.pi, math.pi, (9, math.prod(case.shape)))
     own = measure("", partial(peers.qfedsim, **ours), *task)
-    case = f"| {qubits} | {size.layers} | {size.samples} "
-    print(f"{case}| qfedsim | | {own.call_s * 1e3:.4f} | | {own.startup_s:.2f} | |")
+    print(f"| {row} | qfedsim | | {own.call_s * 1e3:.4f} | | {own.startup_s:.2f} | |", flush=True)
     for name, choices in others.items():
         timings = [measure(*choice, *task) for choice in choices.items()]
         best = min(timings, key=lambda timing: timing.call_s)
         difference = max(abs(timing.answer - own.answer).max() for timing in timings)
         if not difference < 1e-9:
-            raise SystemExit(f"{name} disagrees by {difference} at {qubits} qubits")
+            raise SystemExit(f"{name} disagrees by {difference} on {row}")
         print(
-            f"{case}| {name} | {best.setup} | {best.call_s * 1e3:,.2f} "
+            f"| {row} | {name} | {best.setup} | {best.call_s * 1e3:,.2f} "
             f"| {best.call_s / own.call_s:,.1f} | {best.startup_s:.2f} | {difference:.0e} |",
             flush=True,
         )
@@ -139,7 +125,7 @@ def compare(qubits, size, others, budget_s, **ours):
 class SamplerQnnEvaluator:
     def __init__(self, rows):
         self.rows = rows
-        self._loss = peers.sampler_qnn(rows, SHALLOW.layers)
+        self._loss = peers.sampler_qnn(rows, SMALLEST)
 
     def losses(self, points, processor, generator):
         return np.array([self._loss(point) for point in points])
@@ -190,41 +176,5 @@ def compare_rounds(rounds, steps):
 
 def heading(title):
     print(f"\n### {title}\n")
-    print(
-        "| Qubits | Layers | Samples | Simulator | Best set-up | ms | Times slower "
-        "| Start-up (s) | Differs by |"
-    )
-    print("|--:|--:|--:|---|---|--:|--:|--:|--:|")
-
-
-def compare_all(sizes, budget_s, rounds, steps, every_setup):
-    if hasattr(os, "sched_setaffinity"):
-        # JAX starts a thread for each core that it may use, and their waiting counts as CPU time.
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    for title, gradient in (("A loss with its gradient", True), ("The loss alone", False)):
-        heading(title)
-        for size in (SHALLOW, DEEP):
-            for qubits in sizes:
-                others = setups(qubits, size, gradient, every_setup)
-                if (qubits, size, gradient) == (4, SHALLOW, False):
-                    others |= {
-                        "Aer": aer_setups(),
-                        "SamplerQNN": {"exact sampler": peers.sampler_qnn},
-                    }
-                compare(qubits, size, others, budget_s, gradient=gradient)
-    heading("The loss with gate errors")
-    density = {"Aer's density matrix": aer_setups(processor=NOISY)}
-    compare(4, SHALLOW, density, budget_s, processor=NOISY)
-    compare_rounds(rounds, steps)
-
-
-def main(sizes=(4, 8, 12), budget_s=0.3, rounds=40, steps=25, every_setup=False) -> None:
-    # Libraries read these when they are imported, so the work needs a fresh process.
-    for library in ("OMP", "OPENBLAS", "MKL", "RAYON", "QULACS"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        pool.submit(compare_all, sizes, budget_s, rounds, steps, every_setup).result()
-
-
-if __name__ == "__main__":
-    main(every_setup="--every-setup" in sys.argv)
+    print("| Circuit | Simulator | Best set-up | ms | Times slower | Start-up (s) | Differs by |")
+    print("|---|---|---|--:|--:|--:|--:|")

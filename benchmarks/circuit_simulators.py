@@ -1,10 +1,12 @@
-"""One classifier in several simulators: an RY for each feature, RealAmplitudes, and the parity.
+"""One classifier in several simulators: an RY for each feature, an ansatz, and the parity.
 
-Each function takes samples and a count of layers. It gives a function from weights to the loss, or
-with `gradient` to the loss followed by its derivatives. All work in double precision.
+Each function takes samples and a `Case`. It gives a function from weights to the loss, or with
+`gradient` to the loss followed by its derivatives. All work in double precision.
 """
 
 import math
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,130 +16,178 @@ from scenarios.schema.model import CircuitSpec
 LOGIT_SCALE = 8
 
 
+class Case(NamedTuple):
+    """Qiskit's RealAmplitudes with a chain of CX, or with `is_ring` its circular EfficientSU2."""
+
+    qubits: int
+    layers: int
+    samples: int
+    is_ring: bool = False
+
+    @property
+    def axes(self):
+        return ("ry", "rz") if self.is_ring else ("ry",)
+
+    @property
+    def shape(self):
+        """Of the weights."""
+        return self.layers, len(self.axes), self.qubits
+
+    def rotations(self, angles):
+        """One layer as (name, qubits, angle), from its `angles` by axis and qubit."""
+        qubits = range(self.qubits)
+        return [(axis, [q], angles[a][q]) for a, axis in enumerate(self.axes) for q in qubits]
+
+    def encoding(self, angles):
+        return [("ry", [qubit], angles[qubit]) for qubit in range(self.qubits)]
+
+    def later_layers(self, table):
+        chain = list(pairwise(range(self.qubits)))
+        pairs = [(self.qubits - 1, 0), *chain] if self.is_ring else chain[::-1]
+        entanglers = [("cx", pair, None) for pair in pairs]
+        return [gate for angles in table for gate in entanglers + self.rotations(angles)]
+
+    def ansatz(self, weights):
+        table = weights.reshape(self.shape)
+        return self.rotations(table[0]) + self.later_layers(table[1:])
+
+
 def cross_entropy(parities, rows, xp=np):
     """From the mean of each sample's ±1 parity."""
     return xp.logaddexp(0, LOGIT_SCALE * xp.asarray(parities) * (2 * rows.labels - 1)).mean()
 
 
-def qubits_of(rows):
-    return rows.features.shape[1]
+def with_slope(parities, slopes, rows):
+    """The cross-entropy and its derivatives, from each sample's parity and its derivatives."""
+    signs = LOGIT_SCALE * (2 * rows.labels - 1)
+    by_parity = signs / (1 + np.exp(-signs * parities)) / len(rows)
+    return cross_entropy(parities, rows), by_parity @ slopes
 
 
-def controls(qubits):
-    """Of a layer's CX gates, each onto the next qubit."""
-    return range(qubits - 2, -1, -1)
-
-
-def qfedsim(rows, layers, gradient=False, processor=IDEAL):
-    spec = CircuitSpec(qubits=qubits_of(rows), reps=layers - 1)
+def qfedsim(rows, case, gradient=False, processor=IDEAL):
+    ring = {"ansatz": "efficient_su2", "entanglement": "circular"} if case.is_ring else {}
+    spec = CircuitSpec(qubits=case.qubits, reps=case.layers - 1, **ring)
     evaluator, generator = spec.build(spec.qubits, 2).evaluator(rows), np.random.default_rng(0)
 
-    def with_slope(weights):
+    def both(weights):
         found = evaluator.gradient(weights, processor, generator)
         return found.loss, found.slope
 
-    return with_slope if gradient else lambda w: evaluator.losses(w[None], processor, generator)[0]
+    return both if gradient else lambda w: evaluator.losses(w[None], processor, generator)[0]
 
 
-def on_jax(rows, layers, gradient, run, form):
-    """Compiled, over all samples at once, from each sample's kept state.
-
-    `run(state, first, later)` gives the state after an RY layer with the angles `first`, if any,
-    and then a CX chain and an RY layer for each row of `later`. `form` is `unrolled`, `scan`, or
-    `scan, recomputed`, which stores one state a layer for the gradient.
-    """
+def _compiled(parity, inputs, rows, gradient):
+    """By JAX, over all samples at once. `parity` takes one of `inputs` and the weights."""
     import jax
-    import jax.numpy as jnp
 
-    jax.config.update("jax_enable_x64", True)
-    qubits = qubits_of(rows)
-    zero = jnp.zeros(2**qubits, complex).at[0].set(1)
-    states = jax.jit(jax.vmap(lambda angles: run(zero, angles, [])))(math.pi * rows.features)
-    signs = np.where(np.bitwise_count(np.arange(2**qubits)) % 2, -1.0, 1.0)
-
-    def layer(state, angles):
-        return run(state, None, [angles]), None
-
-    def parity(state, table):
-        state = run(state, table[0], table[1:] if form == "unrolled" else [])
-        if form != "unrolled":
-            state, _ = jax.lax.scan(
-                layer if form == "scan" else jax.checkpoint(layer), state, table[1:]
-            )
-        return (state.real**2 + state.imag**2) @ signs
-
-    def loss(weights, states):
-        parities = jax.vmap(parity, (0, None))(states, weights.reshape(layers, qubits))
-        return cross_entropy(parities, rows, jnp)
+    def loss(weights, inputs):
+        return cross_entropy(jax.vmap(parity, (0, None))(inputs, weights), rows, jax.numpy)
 
     compiled = jax.jit(jax.value_and_grad(loss) if gradient else loss)
-    return lambda weights: jax.block_until_ready(compiled(weights, states))
+    return lambda weights: jax.block_until_ready(compiled(weights, inputs))
 
 
-def _gates(qubits, first, later, ry, cx):
-    for qubit in range(qubits) if first is not None else ():
-        ry(qubit, first[qubit])
-    for angles in later:
-        for control in controls(qubits):
-            cx(control, control + 1)
-        for qubit in range(qubits):
-            ry(qubit, angles[qubit])
+def on_jax(rows, case, gradient, run, form):
+    """From each sample's kept state, where `run(state, gates)` gives the state after some gates.
+
+    `form` is `unrolled`, `scan`, or `scan, recomputed`, which stores one state a layer for the
+    gradient.
+    """
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    zero = jax.numpy.zeros(2**case.qubits, complex).at[0].set(1)
+    states = jax.jit(jax.vmap(lambda x: run(zero, case.encoding(x))))(math.pi * rows.features)
+    signs = np.where(np.bitwise_count(np.arange(2**case.qubits)) % 2, -1.0, 1.0)
+
+    def layer(state, angles):
+        return run(state, case.later_layers([angles])), None
+
+    def parity(state, weights):
+        if form == "unrolled":
+            state = run(state, case.ansatz(weights))
+        else:
+            table = weights.reshape(case.shape)
+            step = layer if form == "scan" else jax.checkpoint(layer)
+            state, _ = jax.lax.scan(step, run(state, case.rotations(table[0])), table[1:])
+        return (state.real**2 + state.imag**2) @ signs
+
+    return _compiled(parity, states, rows, gradient)
 
 
-def tensorcircuit(rows, layers, gradient=False, form="unrolled"):
+def _tensorcircuit(case, gates, state=None):
     import tensorcircuit as tc
 
     tc.set_backend("jax")
     tc.set_dtype("complex128")
-
-    def run(state, first, later):
-        circuit = tc.Circuit(qubits_of(rows), inputs=state)
-        _gates(qubits_of(rows), first, later, lambda q, a: circuit.ry(q, theta=a), circuit.cnot)
-        return circuit.state()
-
-    return on_jax(rows, layers, gradient, run, form)
+    circuit = tc.Circuit(case.qubits, inputs=state)
+    for name, qubits, angle in gates:
+        getattr(circuit, name)(*qubits, **({} if angle is None else {"theta": angle}))
+    return circuit
 
 
-def tensorcircuit_network(rows, layers, gradient=False, through_state=True):
+def tensorcircuit(rows, case, gradient=False, form="unrolled"):
+    def run(state, gates):
+        return _tensorcircuit(case, gates, state).state()
+
+    _tensorcircuit(case, [])  # It chooses JAX, which must come before any tracing.
+    return on_jax(rows, case, gradient, run, form)
+
+
+def tensorcircuit_network(rows, case, gradient=False, through_state=True):
     """The whole circuit from |0…0⟩ as one tensor network, which is narrow if it is shallow.
 
     It is contracted into the state first, or else together with its mirror image.
     """
     import jax
-    import jax.numpy as jnp
-    import tensorcircuit as tc
 
-    tc.set_backend("jax")
-    tc.set_dtype("complex128")
-    qubits = qubits_of(rows)
+    def parity(angles, weights):
+        circuit = _tensorcircuit(case, case.encoding(angles) + case.ansatz(weights))
+        return circuit.expectation_ps(z=list(range(case.qubits)), reuse=through_state).real
 
-    def parity(angles, table):
-        circuit = tc.Circuit(qubits)
-        for first, later in ((angles, []), (table[0], table[1:])):
-            _gates(qubits, first, later, lambda q, a: circuit.ry(q, theta=a), circuit.cnot)
-        return circuit.expectation_ps(z=list(range(qubits)), reuse=through_state).real
-
-    def loss(weights, angles):
-        parities = jax.vmap(parity, (0, None))(angles, weights.reshape(layers, qubits))
-        return cross_entropy(parities, rows, jnp)
-
-    compiled = jax.jit(jax.value_and_grad(loss) if gradient else loss)
-    angles = jnp.asarray(math.pi * rows.features)
-    return lambda weights: jax.block_until_ready(compiled(weights, angles))
+    _tensorcircuit(case, [])
+    return _compiled(parity, jax.numpy.asarray(math.pi * rows.features), rows, gradient)
 
 
-def pennylane(rows, layers, gradient=False, form="unrolled"):
+def _pennylane_gates(gates):
     import pennylane as qml
 
-    qubits = qubits_of(rows)
+    rotations = {"ry": qml.RY, "rz": qml.RZ}
+    return [qml.CNOT(on) if name == "cx" else rotations[name](a, on) for name, on, a in gates]
 
-    @qml.qnode(qml.device("default.qubit", wires=qubits), interface="jax", diff_method="backprop")
-    def run(state, first, later):
-        qml.StatePrep(state, range(qubits))
-        _gates(qubits, first, later, lambda q, a: qml.RY(a, q), lambda *pair: qml.CNOT(pair))
+
+def pennylane(rows, case, gradient=False, form="unrolled"):
+    import pennylane as qml
+
+    device = qml.device("default.qubit", wires=case.qubits)
+
+    @qml.qnode(device, interface="jax", diff_method="backprop")
+    def circuit(state, gates):
+        qml.StatePrep(state, range(case.qubits))
+        _pennylane_gates(gates)
         return qml.state()
 
-    return on_jax(rows, layers, gradient, run, form)
+    return on_jax(rows, case, gradient, circuit, form)
+
+
+def lightning(rows, case, gradient=False):
+    """Its C++ device with the adjoint method, called directly, which spares a QNode's overhead."""
+    import pennylane as qml
+
+    device = qml.device("lightning.qubit", wires=case.qubits)
+    parity = [qml.expval(qml.prod(*map(qml.Z, range(case.qubits))))]
+    encodings = [_pennylane_gates(case.encoding(math.pi * x)) for x in rows.features]
+
+    def loss(weights):
+        ansatz = _pennylane_gates(case.ansatz(weights))
+        trained = range(case.qubits, case.qubits + len(weights))
+        tapes = [qml.tape.QuantumScript(e + ansatz, parity, None, trained) for e in encodings]
+        if gradient:
+            parities, slopes = device.execute_and_compute_derivatives(tapes)
+            return with_slope(np.array(parities), np.array(slopes), rows)
+        return cross_entropy(device.execute(tapes), rows)
+
+    return loss
 
 
 def _qulacs_parity(qubits):
@@ -148,22 +198,28 @@ def _qulacs_parity(qubits):
     return parity
 
 
-def qulacs(rows, layers, fused_qubits=None):
+def _add_to_qulacs(circuit, gates, kind=""):
+    """Its rotations turn backwards."""
+    for name, qubits, angle in gates:
+        if name == "cx":
+            circuit.add_CNOT_gate(*qubits)
+        else:
+            getattr(circuit, f"add_{kind}{name.upper()}_gate")(*qubits, -angle)
+    return circuit
+
+
+def qulacs(rows, case, fused_qubits=None):
     """Each sample's encoded state is kept. The ansatz may be fused into blocks once per loss."""
     from qulacs import QuantumCircuit, QuantumState
     from qulacs.circuit import QuantumCircuitOptimizer
-    from qulacs.gate import RotY
 
-    qubits = qubits_of(rows)
+    qubits, parity = case.qubits, _qulacs_parity(case.qubits)
     states, work = [QuantumState(qubits) for _ in range(len(rows))], QuantumState(qubits)
-    for state, features in zip(states, rows.features, strict=True):
-        for qubit, feature in enumerate(features):
-            RotY(qubit, math.pi * feature).update_quantum_state(state)
-    parity = _qulacs_parity(qubits)
+    for state, angles in zip(states, math.pi * rows.features, strict=True):
+        _add_to_qulacs(QuantumCircuit(qubits), case.encoding(angles)).update_quantum_state(state)
 
     def loss(weights):
-        circuit, table, parities = QuantumCircuit(qubits), weights.reshape(layers, qubits), []
-        _gates(qubits, table[0], table[1:], circuit.add_RotY_gate, circuit.add_CNOT_gate)
+        circuit, parities = _add_to_qulacs(QuantumCircuit(qubits), case.ansatz(weights)), []
         if fused_qubits:
             QuantumCircuitOptimizer().optimize(circuit, fused_qubits)
         for state in states:
@@ -175,18 +231,17 @@ def qulacs(rows, layers, fused_qubits=None):
     return loss
 
 
-def qulacs_backprop(rows, layers):
-    """`backprop` starts from |0…0⟩, so the features are parameters too. Its RY turns backwards."""
+def qulacs_backprop(rows, case):
+    """`backprop` starts from |0…0⟩, so the features are parameters too."""
     from qulacs import ParametricQuantumCircuit, QuantumState
 
-    qubits = qubits_of(rows)
-    circuit, work = ParametricQuantumCircuit(qubits), QuantumState(qubits)
-    zeros, parity = np.zeros((layers, qubits)), _qulacs_parity(qubits)
-    for later in ([], zeros[1:]):
-        _gates(qubits, zeros[0], later, circuit.add_parametric_RY_gate, circuit.add_CNOT_gate)
+    qubits, parity = case.qubits, _qulacs_parity(case.qubits)
+    gates = case.encoding(np.zeros(qubits)) + case.ansatz(np.zeros(case.shape))
+    circuit = _add_to_qulacs(ParametricQuantumCircuit(qubits), gates, "parametric_")
+    work = QuantumState(qubits)
 
-    def with_slope(weights):
-        parities, slopes, signs = [], [], LOGIT_SCALE * (2 * rows.labels - 1)
+    def both(weights):
+        parities, slopes = [], []
         for index, weight in enumerate(weights.tolist(), start=qubits):
             circuit.set_parameter(index, -weight)
         for features in rows.features.tolist():
@@ -196,10 +251,9 @@ def qulacs_backprop(rows, layers):
             circuit.update_quantum_state(work)
             parities.append(parity.get_expectation_value(work))
             slopes.append(circuit.backprop(parity)[qubits:])
-        by_parity = signs / (1 + np.exp(-signs * parities)) / len(rows)
-        return cross_entropy(parities, rows), -by_parity @ slopes
+        return with_slope(np.array(parities), -np.array(slopes), rows)
 
-    return with_slope
+    return both
 
 
 def qiskit_circuit(qubits, layers):
@@ -214,14 +268,14 @@ def qiskit_circuit(qubits, layers):
     return circuit.compose(ansatz), list(inputs), list(ansatz.parameters)
 
 
-def aer(rows, layers, processor=IDEAL, **options):
+def aer(rows, case, processor=IDEAL, **options):
     """One job, whose samples Aer binds itself."""
     from qiskit.quantum_info import Pauli
     from qiskit_aer import AerSimulator
     from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-    qubits = qubits_of(rows)
-    circuit, inputs, parameters = qiskit_circuit(qubits, layers)
+    qubits = case.qubits
+    circuit, inputs, parameters = qiskit_circuit(qubits, case.layers)
     circuit.save_expectation_value(Pauli("Z" * qubits), range(qubits))
     options["method"] = "statevector"
     if processor.has_gate_errors:
@@ -240,12 +294,12 @@ def aer(rows, layers, processor=IDEAL, **options):
     return loss
 
 
-def sampler_qnn(rows, layers):
+def sampler_qnn(rows, case):
     """On the library's own sampler in its exact mode."""
     from qiskit_machine_learning.neural_networks import SamplerQNN
     from qiskit_machine_learning.primitives import QMLSampler
 
-    circuit, inputs, parameters = qiskit_circuit(qubits_of(rows), layers)
+    circuit, inputs, parameters = qiskit_circuit(case.qubits, case.layers)
     network = SamplerQNN(
         circuit=circuit,
         input_params=inputs,

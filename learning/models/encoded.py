@@ -47,44 +47,26 @@ class CacheBudget:
 class EncodedSamples:
     """`rows`, whose features are multiplied by any `scale`. What is kept changes no result."""
 
-    def __init__(
-        self,
-        rows: Rows,
-        scale: float | None,
-        budget: CacheBudget,
-        origin: "tuple[EncodedSamples, Integers] | None" = None,
-    ) -> None:
-        self.rows = rows
-        self._scale, self._budget, self._origin = scale, budget, origin
+    def __init__(self, rows: Rows, scale: float | None, budget: CacheBudget) -> None:
+        self.rows, self._budget = rows, budget
         self._inputs = rows.features if scale is None else scale * rows.features.astype(float)
         self._kept: dict[tuple[float, float], tuple[Floats, list[SampleChunk]]] = {}
 
-    def select(self, indices: Integers) -> "EncodedSamples":
-        """A batch, which copies its states from these."""
-        rows = Rows(features=self.rows.features[indices], labels=self.rows.labels[indices])
-        return EncodedSamples(rows, self._scale, self._budget, (self, indices))
+    def chunks(
+        self, simulator: Simulator, processor: Processor, indices: Integers | None
+    ) -> Iterable[SampleChunk]:
+        """All samples, or those at `indices`, as `simulator` encodes them for `processor`."""
+        kept = self._keep(simulator, processor)
+        if kept and indices is None:
+            return kept[1]
 
-    def chunks(self, simulator: Simulator, processor: Processor) -> Iterable[SampleChunk]:
-        """All samples as `simulator` encodes them under the gate errors of `processor`."""
-        inputs, labels = self._inputs, self.rows.labels
-        if self._origin is None:
-            if kept := self._keep(simulator, processor):
-                return kept[1]
-        # Amplitudes are the features themselves, so a batch gains nothing from kept ones.
-        elif self._scale and (kept := self._origin[0]._keep(simulator, processor)):
-            states, indices = kept[0], self._origin[1]
-            return (
-                SampleChunk(inputs[p], states[indices[p]], labels[p])
-                for p in self._parts(simulator)
-            )
-        return (
-            SampleChunk(inputs[part], simulator.encode(inputs[part], processor), labels[part])
-            for part in self._parts(simulator)
-        )
+        def chunk(chosen: Integers) -> SampleChunk:
+            inputs = self._inputs.take(chosen, axis=0)
+            states = kept[0].take(chosen, axis=0) if kept else simulator.encode(inputs, processor)
+            return SampleChunk(inputs, states, self.rows.labels.take(chosen))
 
-    def _parts(self, simulator: Simulator) -> list[slice]:
-        size = max(1, CHUNK_BYTES // simulator.working_bytes)
-        return [slice(start, start + size) for start in range(0, len(self.rows), size)]
+        chosen = np.arange(len(self.rows)) if indices is None else indices
+        return (chunk(chosen[part]) for part in _parts(len(chosen), simulator))
 
     def _keep(
         self, simulator: Simulator, processor: Processor
@@ -99,8 +81,13 @@ class EncodedSamples:
         if states is None:
             return None
         chunks = []
-        for part in self._parts(simulator):
+        for part in _parts(len(states), simulator):
             states[part] = simulator.encode(self._inputs[part], processor)
             chunks.append(SampleChunk(self._inputs[part], states[part], self.rows.labels[part]))
         self._kept[errors] = states, chunks
         return states, chunks
+
+
+def _parts(count: int, simulator: Simulator) -> list[slice]:
+    size = max(1, CHUNK_BYTES // simulator.working_bytes)
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 from learning.models.circuits import ClassifierCircuit, Gate
 from learning.models.expressions import Expression, symbols
-from learning.models.limits import MAX_MATRIX_ENTRIES
 
 RX, RY, RZ, CX, RESET, NOISE = range(6)
 ROTATIONS = (RX, RY, RZ)
 
-# Setting up the matrix product costs as much as this many multiply-adds.
-_MATRIX_OVERHEAD = 1e6
 # A matrix product state takes four products a qubit, which run at half a statevector's speed.
 _MATRIX_PRODUCT_COST = 8
 _FEWEST_CHAINED_QUBITS = 8
@@ -44,14 +41,6 @@ class Program:
     def bits(self) -> int:
         """A pure state is 2^bits real numbers: one bit more than the qubits, if it is complex."""
         return self.qubits + any(step.kind in (RX, RZ) for step in self.prefix + self.body)
-
-    @cached_property
-    def fewest_samples_for_matrix(self) -> float:
-        """From this many samples on, it pays to multiply the body out into one matrix."""
-        size, rotations = 1 << self.bits, len(rotation_angles(self.body))
-        if self.uploads_again or size > min(rotations, MAX_MATRIX_ENTRIES):
-            return math.inf
-        return max(2 * size, _MATRIX_OVERHEAD / (size * rotations))
 
     @cached_property
     def bond_dimension(self) -> int:

@@ -71,14 +71,18 @@ class AngleTable:
             np.array([t[i] for t in linear], np.int64) for i in (0, 1)
         )
         self._coefficients = np.array([term[2] for term in linear], np.float64)
-        self.is_linear = not self._curved and not self._by_sample
-        self.linear = self._rotations, self._weights, self._coefficients, self._offsets
-        """Each linear term's rotation, weight and coefficient, and each rotation's constant."""
+        self._is_linear = not self._curved and not self._by_sample
+        self._are_weights = angles == [Symbol("weight", number) for number in range(len(angles))]
 
     def at(self, points: Floats, inputs: Floats) -> Angles:
         """The angles for each row of weights in `points` and each sample of `inputs`."""
-        shared = sparse_product(points, *self.linear)
-        if self.is_linear:
+        points = np.ascontiguousarray(points, float)
+        if self._are_weights and points.shape[1] == len(self.slots):
+            return Angles(points, _NO_SLOTS)
+        shared = self._offsets[np.newaxis].repeat(len(points), axis=0)
+        if len(self._rotations):
+            _add_product(shared, points, self._rotations, self._weights, self._coefficients)
+        if self._is_linear:
             return Angles(shared, _NO_SLOTS)
         value_of = _values(points, inputs)
         by_sample = np.empty((len(points), len(self._by_sample), len(inputs)))
@@ -110,10 +114,7 @@ class AngleTable:
 
     def by_weights(self, slopes: Angles, point: Floats, inputs: Floats) -> Floats:
         """A loss's derivatives by the weights `point`, from its `slopes` by the angles."""
-        nothing = np.zeros(point.shape[1])
-        total = sparse_product(
-            slopes.shared, self._weights, self._rotations, self._coefficients, nothing
-        )
+        total = self._through_linear_terms(slopes.shared, point.shape[1])
         if self._curved or self._trained_slots:
             value_of = _values(point, inputs)
             parts = [(angle, slopes.shared[0, index]) for index, angle in self._curved.items()]
@@ -126,13 +127,19 @@ class AngleTable:
 
     def each_by_weights(self, slopes: Floats, point: Floats, inputs: Floats) -> Floats:
         """The same for each sample, from `slopes` by sample and rotation."""
-        nothing = np.zeros(point.shape[1])
-        each = sparse_product(slopes, self._weights, self._rotations, self._coefficients, nothing)
+        each = self._through_linear_terms(slopes, point.shape[1])
         for rotation, angle in self._nonlinear.items():
             for weight in symbols(angle, "weight"):
                 inner = derivative(angle, _values(point, inputs), weight)
                 each[:, weight.number] += slopes[:, rotation] * np.ravel(inner)
         return each
+
+    def _through_linear_terms(self, slopes: Floats, weights: int) -> Floats:
+        if self._are_weights and weights == len(self.slots):
+            return slopes
+        by_weights = np.zeros((len(slopes), weights))
+        _add_product(by_weights, slopes, self._weights, self._rotations, self._coefficients)
+        return by_weights
 
 
 def _values(points: Floats, inputs: Floats) -> Callable[[Symbol], Floats]:
@@ -142,14 +149,10 @@ def _values(points: Floats, inputs: Floats) -> Callable[[Symbol], Floats]:
 
 
 @kernel
-def sparse_product(
-    values: Floats, targets: Integers, sources: Integers, coefficients: Floats, offsets: Floats
-) -> Floats:
-    """A sparse matrix times each row of `values`, plus `offsets`."""
-    results = np.empty((len(values), len(offsets)))
+def _add_product(
+    results: Floats, values: Floats, targets: Integers, sources: Integers, coefficients: Floats
+) -> None:
+    """Add a sparse matrix times each row of `values` to that row of `results`."""
     for row in range(len(values)):
-        for target in range(len(offsets)):
-            results[row, target] = offsets[target]
         for term in range(len(targets)):
             results[row, targets[term]] += coefficients[term] * values[row, sources[term]]
-    return results

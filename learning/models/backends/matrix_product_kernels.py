@@ -2,7 +2,7 @@
 
 `steps` lists each qubit's gates as a role and a number: a rotation's number, or the mask of a CX's
 bit. An index into both of a qubit's bonds is left × bond dimension + right. Wires are by qubit,
-final value, that index, and first value. As in `passes`, eight samples lie side by side.
+final value, that index, and first value. As in `tiles`, eight samples lie side by side.
 
 The `room` holds matrices in a row: the edge E of the qubits that are done, a spare one, and then
 for each qubit and final value its site A, which is the wire times the sample, and the product E·A.
@@ -12,7 +12,6 @@ import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.models.backends.compiling import inner, kernel
-from learning.models.backends.gate_passes import aligned
 from learning.models.backends.simd import (
     TILE,
     gather,
@@ -173,8 +172,8 @@ def contract(
     bond, size = round(entries**0.5), entries * TILE
     tiles = -(-samples // TILE) if keeps_apart else min(1, by_means.size)
     means, by_wires = np.empty((len(signs), samples)), np.zeros((tiles, wires.size * TILE))
-    room, elements = aligned((_SPARES + 4 * qubits) * size), np.empty(TILE)
-    room[:] = 0.0
+    space, elements = np.zeros((_SPARES + 4 * qubits) * size + TILE), np.empty(TILE)
+    room = space[-np.int64(space.ctypes.data) // 8 % TILE :]
     for start in range(0, samples, TILE):
         rows = start, samples - 1, 2 * qubits
         for site in range(2 * qubits):

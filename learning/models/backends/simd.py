@@ -2,25 +2,27 @@
 
 Left to itself, the compiler vectorises a short loop only behind checks for overlapping arrays, and
 those cost more than the arithmetic. LLVM maps this type onto the widest registers that it finds.
+Nothing here checks bounds.
 """
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, NewType
 
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 TILE = 8
 """The samples that are simulated side by side, one in each element of a vector."""
-HALF = TILE // 2
 
 Vector = NewType("Vector", object)
 
 _VECTOR = ir.VectorType(ir.DoubleType(), TILE)
-_BITS = ir.VectorType(ir.IntType(64), TILE)
+INTEGER = ir.IntType(64)
+_BITS = ir.VectorType(INTEGER, TILE)
 _EXPONENT = 0x7FF << 52
+_CACHE_LINE = 64
 _MAY_FUSE = ("contract",)
 
 
@@ -32,10 +34,11 @@ _vector = _VectorType("Vector")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _instruction(
-    result: Any, *arguments: Any
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Make a function for kernels of one that emits LLVM code. Arrays reach it as pointers."""
+def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make a function for kernels of one that emits LLVM code.
+
+    Kernels call it without the `builder`. Arrays must be contiguous, and reach it as pointers.
+    """
 
     def define(emit: Callable[..., Any]) -> Callable[..., Any]:
         def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
@@ -43,45 +46,71 @@ def _instruction(
                 context.make_array(kind)(context, builder, value).data
                 if isinstance(kind, types.Array)
                 else value
-                for kind, value in zip(arguments, packed, strict=True)
+                for kind, value in zip(signature.args, packed, strict=True)
             ]
             return emit(builder, *values)
 
-        typed = result(*arguments), generate
-        by_count = {1: lambda _, a: typed, 2: lambda _, a, b: typed, 3: lambda _, a, b, c: typed}
-        function: Callable[..., Any] = intrinsic(by_count[len(arguments)])
+        @wraps(emit)
+        def typed(_: Any, *arguments: Any) -> Any:
+            are_plain = all(
+                each.layout == "C" for each in arguments if isinstance(each, types.Array)
+            )
+            return (result(*arguments), generate) if are_plain else None
+
+        function: Callable[..., Any] = intrinsic(typed)
         return function
 
     return define
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+def emit_plus_product(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a + b·c."""
+    return builder.fadd(a, builder.fmul(b, c, flags=_MAY_FUSE), flags=_MAY_FUSE)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    places = ir.Constant(ir.VectorType(ir.IntType(32), TILE), order)
-    return builder.shuffle_vector(first, second, places)
+def emit_load(builder: Any, array: Any, offset: Any) -> Any:
+    """Eight entries in a row."""
+    return builder.load(_address(builder, array, offset), align=8, typ=_VECTOR)
+
+
+def emit_store(builder: Any, array: Any, offset: Any, value: Any) -> None:
+    """The reverse of a load."""
+    builder.store(value, _address(builder, array, offset), align=8)
 
 
 def _address(builder: Any, array: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(array, [offset]), _VECTOR.as_pointer())
 
 
-@_instruction(_vector, types.float64[::1], types.int64)
-def load(builder: Any, array: Any, offset: Any) -> Any:
-    """`load(array, offset)`: eight entries in a row. Nothing checks the bounds."""
-    return builder.load(_address(builder, array, offset), align=8, typ=_VECTOR)
+plus_product = instruction(_vector)(emit_plus_product)
+load = instruction(_vector)(emit_load)
+store = instruction(types.void)(emit_store)
 
 
-@_instruction(_vector, types.float64[:, ::1], types.UniTuple(types.int64, 3), types.int64)
+@instruction(types.CPointer(types.float64))
+def aligned(builder: Any, array: Any, offset: Any) -> Any:
+    """A pointer to the first cache line from `offset` on, which is less than a vector away."""
+    pointer = builder.gep(array, [offset])
+    gap = builder.and_(builder.neg(builder.ptrtoint(pointer, INTEGER)), INTEGER(_CACHE_LINE - 1))
+    return builder.gep(pointer, [builder.udiv(gap, INTEGER(8))])
+
+
+@instruction(types.CPointer(types.float64))
+def beyond(builder: Any, array: Any, offset: Any) -> Any:
+    """A pointer to the entry at `offset`, which is quicker to compile and to make than a view."""
+    return builder.gep(array, [offset])
+
+
+@instruction(types.CPointer(types.int64))
+def integers(builder: Any, table: Any, offset: Any) -> Any:
+    """`beyond`, for a table of integers."""
+    return builder.gep(table, [offset])
+
+
+@instruction(_vector)
 def gather(builder: Any, table: Any, rows: Any, column: Any) -> Any:
-    """`gather(table, (first, last, width), column)`: a column's entries from the row `first` on.
-
-    The row `last` fills any elements that are left.
-    """
-    first, last, width = cgutils.unpack_tuple(builder, rows)
+    """A column's entries, where `rows` is (first, last, width). The last fills what is left."""
+    first, last, width = (builder.extract_value(rows, place) for place in range(3))
     vector = ir.Constant(_VECTOR, None)
     for element in range(TILE):
         row = builder.add(first, first.type(element))
@@ -91,93 +120,50 @@ def gather(builder: Any, table: Any, rows: Any, column: Any) -> Any:
     return vector
 
 
-@_instruction(types.void, types.float64[::1], types.int64, _vector)
-def store(builder: Any, array: Any, offset: Any, value: Any) -> None:
-    """`store(array, offset, value)`. Nothing checks the bounds."""
-    builder.store(value, _address(builder, array, offset), align=8)
-
-
-@_instruction(_vector, types.float64)
+@instruction(_vector)
 def spread(builder: Any, number: Any) -> Any:
     """One number in every element."""
     first = builder.insert_element(ir.Constant(_VECTOR, None), number, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * TILE)
+    return builder.shuffle_vector(
+        first, first, ir.Constant(ir.VectorType(ir.IntType(32), TILE), None)
+    )
 
 
-@_instruction(_vector, _vector, _vector)
+@instruction(_vector)
 def times(builder: Any, a: Any, b: Any) -> Any:
     """a·b."""
     return builder.fmul(a, b)
 
 
-@_instruction(_vector, _vector, _vector)
-def over(builder: Any, a: Any, b: Any) -> Any:
-    """a/b."""
-    return builder.fdiv(a, b)
+@instruction(_vector)
+def inverse(builder: Any, a: Any) -> Any:
+    """1/a."""
+    return builder.fdiv(ir.Constant(_VECTOR, [1.0] * TILE), a)
 
 
-@_instruction(_vector, _vector, _vector, _vector)
-def plus_product(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """a + b·c."""
-    return builder.fadd(a, builder.fmul(b, c, flags=_MAY_FUSE), flags=_MAY_FUSE)
+@instruction(_vector)
+def rough_inverse_root(builder: Any, a: Any) -> Any:
+    """A power of two near 1/√a. Multiplying by it rounds nothing."""
+    halved = builder.lshr(builder.bitcast(a, _BITS), ir.Constant(_BITS, [1] * TILE))
+    # An exponent is stored plus 1023, so its negated half is stored as 1.5 × 1023 less this.
+    negated = builder.sub(ir.Constant(_BITS, [3 * 1023 << 51] * TILE), halved)
+    return builder.bitcast(builder.and_(negated, ir.Constant(_BITS, [_EXPONENT] * TILE)), _VECTOR)
 
 
-@_instruction(_vector, _vector, _vector, _vector)
-def minus_product(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """a − b·c."""
-    return builder.fsub(a, builder.fmul(b, c, flags=_MAY_FUSE), flags=_MAY_FUSE)
-
-
-@_instruction(_vector, _vector)
-def inverse_root(builder: Any, a: Any) -> Any:
-    """1/√a."""
-    root = _call(builder, f"llvm.sqrt.v{TILE}f64", _VECTOR, a)
-    return builder.fdiv(ir.Constant(_VECTOR, [1.0] * TILE), root)
-
-
-@_instruction(_vector, _vector)
-def power_of_two(builder: Any, a: Any) -> Any:
-    """The largest power of two that is at most a. Multiplying by it rounds nothing."""
-    exponent = builder.and_(builder.bitcast(a, _BITS), ir.Constant(_BITS, [_EXPONENT] * TILE))
-    return builder.bitcast(exponent, _VECTOR)
-
-
-@_instruction(types.boolean, _vector, _vector)
+@instruction(types.boolean)
 def any_above(builder: Any, a: Any, b: Any) -> Any:
     """Whether a > b in any element."""
     flags = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(TILE))
     return builder.icmp_unsigned("!=", flags, flags.type(0))
 
 
-@_instruction(_vector, _vector)
-def swap_halves(builder: Any, a: Any) -> Any:
-    """The last four elements, then the first four."""
-    return _shuffle(builder, a, a, [*range(HALF, TILE), *range(HALF)])
-
-
-@_instruction(_vector, _vector, _vector)
-def first_halves(builder: Any, a: Any, b: Any) -> Any:
-    """The first four elements of a, then the first four of b."""
-    return _shuffle(builder, a, b, [*range(HALF), *range(TILE, TILE + HALF)])
-
-
-@_instruction(types.float64, _vector)
-def total(builder: Any, a: Any) -> Any:
-    """The sum of all elements."""
-    for distance in (4, 2, 1):
-        a = builder.fadd(
-            a, _shuffle(builder, a, a, [element ^ distance for element in range(TILE)])
-        )
-    return builder.extract_element(a, ir.IntType(32)(0))
-
-
-@_instruction(types.int64, types.int64)
+@instruction(types.int64)
 def trailing_zeros(builder: Any, number: Any) -> Any:
     """The place of a positive number's lowest set bit."""
     return builder.cttz(number, ir.IntType(1)(1))
 
 
-@_instruction(types.int64, types.int64)
+@instruction(types.int64)
 def parity(builder: Any, number: Any) -> Any:
     """1 if an odd count of a number's bits are set, and otherwise 0."""
     return builder.and_(builder.ctpop(number), number.type(1))

@@ -1,155 +1,183 @@
-"""The fast back end without gate errors.
+"""The fast back end without gate errors. `passes` plans its work, and `tiles` does it."""
 
-A state is a real vector, and bit q of an index is qubit q. A circuit with RX or RZ gets one more
-bit, which selects the real part or the negated imaginary part. Every rotation then turns pairs of
-entries in their plane, and is two masks: `flip` joins the two indices of a pair, and the parity of
-the bits under `order` says which comes first. A CX only permutes indices, so it moves no data: it
-changes the masks of what follows.
-"""
-
-from collections.abc import Iterator, Sequence
-from functools import lru_cache, reduce
-from operator import xor
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
 from learning.arrays import Floats, Integers
-from learning.models.backends.angles import NO_WEIGHTS, Angles, AngleTable
-from learning.models.backends.gate_passes import ALONE, STEPS
+from learning.models.backends.angles import NO_WEIGHTS, SHARED, Angles, AngleTable
+from learning.models.backends.groups import RECORD
 from learning.models.backends.interface import Pullback, SamplePullback
+from learning.models.backends.passes import Frame, Schedule, light_cone, scattered
 from learning.models.backends.simd import TILE
-from learning.models.backends.tiles import backward, backward_each, evolve, forward
+from learning.models.backends.tiles import backward, forward
 from learning.models.interface import Processor
+from learning.models.limits import CHUNK_BYTES, MAX_MATRIX_ENTRIES
 from learning.models.preparation import amplitudes
-from learning.models.program import CX, ROTATIONS, RX, RY, RZ, Operation, Program
+from learning.models.program import CX, Program
 from learning.models.readout import Groups
+
+# A matrix pays from so many rotations for each entry of the state, and so many samples.
+_MATRIX_DEPTH, _MATRIX_SAMPLES = 4, 2
+# Setting it up costs as much as this many multiply-adds.
+_MATRIX_OVERHEAD = 1e6
+_NO_ANGLES = np.empty((1, 0))
 
 
 class StatevectorSimulator:
-    """It runs `program`, whose body has the angles `table`, and reads the `strings`."""
+    """It runs `program`, whose body has the angles `table`, and reads the `strings`.
+
+    An encoded sample is its state after the prefix. A short prefix without CX is quicker to run
+    again while the state is still small, and then an encoded sample is tan(θ/2) of its angles.
+    """
 
     def __init__(self, program: Program, table: AngleTable, strings: Groups) -> None:
-        bits = program.bits
-        frame = _Frame(program.qubits)
-        self._size = 1 << bits
-        self._takes_amplitudes = program.takes_amplitudes
-        self._prefix = _passes(frame.rotations(program.prefix), bits)
-        self._prefix_table = AngleTable(program.prefix)
-        self._body = _passes(frame.rotations(program.body), bits)
-        self._slots = table.slots
-        self._masks = TILE * np.array([frame.mask(string) for string in strings])
-        self.tables = self._body, self._slots, self._masks
-        self._fewest_for_matrix = program.fewest_samples_for_matrix
+        self._table, self._prefix_table = table, AngleTable(program.prefix)
+        self._takes_amplitudes, self._size = program.takes_amplitudes, 1 << program.bits
+        before, rotations = len(self._prefix_table.slots), len(table.slots)
+        self.fewest_for_matrix = _fewest_for_matrix(program, rotations)
+        """From this many samples on, the body is multiplied out into one matrix."""
+        self._keeps_states = (
+            program.takes_amplitudes
+            or before > rotations
+            or self.fewest_for_matrix < np.inf
+            or any(step.kind == CX for step in program.prefix)
+        )
+        frame, uploads = Frame(program.qubits), int(table.slots.max(initial=SHARED)) + 1
+        sources = np.where(table.slots == SHARED, np.arange(rotations), table.slots - uploads)
+        own = np.arange(-before, 0)
+        if self._keeps_states:
+            prefix = Schedule(frame.rotations(program.prefix), frame.imaginary, program.bits)
+            self._prefix = _Circuit(prefix, own, [], 0)
+            turns, bits, given = frame.rotations(program.body), program.bits, self._size
+        else:
+            turns, bits, given = frame.rotations(program.prefix + program.body), 0, 0
+            sources = np.concatenate([own - uploads, sources])
+        masks = [frame.mask(string) for string in strings]
+        body = Schedule(light_cone(turns, masks, program.bits), frame.imaginary, bits)
+        self._body = _Circuit(body, sources, masks, given)
+        # The prefix's rotations get negative rows, so no slopes.
+        self._rotation_rows = self._body.undone - (len(sources) - rotations)
+        self._slot_rows = np.append(SHARED, table.slots)[(self._rotation_rows + 1).clip(0)]
         # Every client scores the same global model in turn.
         self._matrix = lru_cache(maxsize=2)(self._new_matrix)
-        slots = self._prefix_table.slots.max(initial=0) + table.slots.max(initial=0)
-        self.encoded_bytes = 8 * self._size
-        self.working_bytes = 8 * (self._size + 2 * int(slots))
+        self.encoded_bytes = 8 * (given or before)
+        # As a power of two, and no more than this, it gives chunks of whole tiles.
+        working = 8 * max(self._body.entries, 2 * (before + uploads))
+        self.working_bytes = min(1 << (working - 1).bit_length(), CHUNK_BYTES // TILE)
 
     def encode(self, inputs: Floats, processor: Processor) -> Floats:
         if self._takes_amplitudes:
             return amplitudes(inputs, self._size)
-        states = np.zeros((len(inputs), self._size))
-        states[:, 0] = 1.0
-        shared, by_sample = self._prefix_table.at(NO_WEIGHTS, inputs)
-        evolve(states, self._prefix, self._prefix_table.slots, shared[0], by_sample[0])
-        return states
+        angles = self._prefix_table.in_full(self._prefix_table.at(NO_WEIGHTS, inputs), 0)
+        tangents = np.tan(angles / 2, out=np.empty((len(inputs), angles.shape[1])))
+        if self._keeps_states:
+            return self._prefix.states(tangents, _NO_ANGLES)[:, : self._size].copy()
+        return tangents
 
     def means(self, encoded: Floats, angles: Angles, processor: Processor) -> Floats:
-        if len(encoded) >= self._fewest_for_matrix:
-            return np.array([self._by_matrix(encoded, point) for point in angles.shared])
-        return forward(encoded, self._body, self._slots, *angles, self._masks, False)[0]
+        shared, by_sample = angles
+        if by_sample.size:
+            each = zip(by_sample, shared[:, np.newaxis], strict=True)
+            return np.vstack([self._body.run(_inputs(encoded, own), p)[0] for own, p in each])
+        if len(encoded) >= self.fewest_for_matrix:
+            return np.array([self._by_matrix(encoded, point) for point in shared])
+        return self._body.run(encoded, shared)[0]
 
     def differentiate(
         self, encoded: Floats, angles: Angles, processor: Processor
     ) -> tuple[Floats, Pullback]:
-        body = self._body, self._slots, angles.shared, angles.by_sample, self._masks
-        means, tiles = forward(encoded, *body, True)
-        return means, lambda by_means: Angles(*backward(tiles, *body, by_means))
+        means, undo = self._body.differentiate(_inputs(encoded, angles.by_sample[0]), angles.shared)
+
+        def pullback(by_means: Floats) -> Angles:
+            by_sample = np.zeros(angles.by_sample.shape)
+            return Angles(undo(by_means, self._slot_rows, by_sample[0]), by_sample)
+
+        return means, pullback
 
     def differentiate_each(
         self, encoded: Floats, angles: Angles, processor: Processor
     ) -> tuple[Floats, SamplePullback]:
-        body = self._body, self._slots, angles.shared, angles.by_sample, self._masks
-        means, tiles = forward(encoded, *body, True)
-        return means, lambda by_means: backward_each(tiles, *body, by_means)
+        means, undo = self._body.differentiate(_inputs(encoded, angles.by_sample[0]), angles.shared)
+
+        def pullback(by_means: Floats) -> Floats:
+            slopes = np.zeros((len(self._table.slots), len(encoded)))
+            undo(by_means, self._rotation_rows, slopes)
+            return np.ascontiguousarray(slopes.T)
+
+        return means, pullback
 
     def _by_matrix(self, encoded: Floats, angles: Floats) -> Floats:
         final = encoded @ self._matrix(angles.tobytes())
-        is_odd = np.bitwise_count(self._masks[:, np.newaxis] // TILE & np.arange(self._size)) & 1
+        indices = TILE * scattered(np.arange(final.shape[1]))
+        is_odd = np.bitwise_count(self._body.masks[:, np.newaxis] & indices) & 1
         means: Floats = np.where(is_odd, -1.0, 1.0) @ np.square(final, out=final).T
         return means
 
     def _new_matrix(self, angles: bytes) -> Floats:
-        images = np.eye(self._size)
-        evolve(images, self._body, self._slots, np.frombuffer(angles).copy(), np.empty((0, 0)))
-        return images
+        return self._body.states(np.eye(self._size), np.frombuffer(angles)[np.newaxis].copy())
 
 
-class _Rotation(NamedTuple):
-    flip: int
-    order: int
+class _Circuit:
+    """`rotations` in the kernels' terms, which `tiles` explains, with the strings `masks`.
 
-    def keeps_order_of(self, other: "_Rotation") -> bool:
-        return not (self.flip & other.order).bit_count() % 2
+    The state has so many `bits` from the start, and its `given` entries come from the inputs.
+    """
 
-    def first_of_pair(self, index: int) -> int:
-        return index ^ self.flip * ((index & self.order).bit_count() % 2)
+    def __init__(self, schedule: Schedule, sources: Integers, masks: list[int], given: int) -> None:
+        self.entries, ahead, back = schedule.entries, schedule.tables, schedule.tables.reversed()
+        self.masks = np.array([schedule.in_tile(mask) for mask in masks], np.int64)
+        self.undone = back.steps[:, 1:].flatten()
+        """The rotations' numbers, in the order in which a gradient meets them."""
+        for numbers in (ahead.steps[:, 1:], back.steps[:, 1:]):
+            numbers[numbers >= 0] = sources[numbers[numbers >= 0]]
+        self._forwards = *ahead, self.masks, given, TILE * self.entries
+        self._backwards = *back, self.masks, TILE * self.entries
+        self._room = len(ahead.steps) * RECORD + len(masks) * TILE
+        self._stride = TILE * (self.entries + 1)
 
+    def run(self, inputs: Floats, shared: Floats, kept: int = 0) -> tuple[Floats, Floats]:
+        """The means, and the kernel's space, with any `kept` final tiles and one more."""
+        means = np.empty((len(shared), len(self.masks), len(inputs)))
+        space = np.empty(self._room + (kept + 1) * self._stride + 2 * TILE)
+        forward(inputs, shared, *self._forwards, kept and self._stride, space, means)
+        return means, space
 
-class _Frame:
-    """Where each qubit is within an index, after the CX gates so far."""
+    def differentiate(
+        self, inputs: Floats, shared: Floats
+    ) -> tuple[Floats, Callable[[Floats, Integers, Floats], Floats]]:
+        """The means, and a function that takes `backward`'s arguments and gives its sums."""
+        means, space = self.run(inputs, shared, -(-len(inputs) // TILE))
 
-    def __init__(self, qubits: int) -> None:
-        self._imaginary = 1 << qubits
-        self._flips = [1 << qubit for qubit in range(qubits)]
-        self._reads = self._flips.copy()
+        def undo(by_means: Floats, rows: Integers, apart: Floats) -> Floats:
+            summed, by_means = np.zeros(shared.shape), np.ascontiguousarray(by_means)
+            backward(inputs, shared, *self._backwards, space, by_means, rows, summed, apart)
+            return summed
 
-    def rotations(self, operations: Sequence[Operation]) -> list[_Rotation]:
-        rotations = []
-        for kind, first, second, _ in operations:
-            flip, read = self._flips[first], self._reads[first]
-            if kind == CX:
-                self._flips[first] ^= self._flips[second]
-                self._reads[second] ^= read
-            elif kind in ROTATIONS:
-                by_axis = {
-                    RX: (flip | self._imaginary, self._imaginary),
-                    RY: (flip, read),
-                    RZ: (self._imaginary, read | self._imaginary),
-                }
-                rotations.append(_Rotation(*by_axis[kind]))
-        return rotations
+        return means, undo
 
-    def mask(self, qubits: Sequence[int]) -> int:
-        """The bits of an index whose parity is that of the `qubits`."""
-        return reduce(xor, (self._reads[qubit] for qubit in qubits))
-
-
-def _passes(rotations: list[_Rotation], bits: int) -> Integers:
-    """The kernels' table, for indices of so many `bits`."""
-    table = []
-    for number, members in _neighbours(rotations):
-        one, two = members[0], members[-1]
-        # With one bit of each flip held still, the other bits reach every group of entries once.
-        held = one.flip & -one.flip
-        rest = two.flip ^ one.flip if two.flip & held else two.flip
-        held |= rest & -rest
-        free = [1 << bit for bit in range(bits) if not held >> bit & 1]
-        steps = [two.first_of_pair(one.first_of_pair(index)) for index in free]
-        masks = [one.flip, two.flip, *steps, *[0] * (bits - len(steps))]
-        second = number + 1 if len(members) == 2 else ALONE
-        table.append([number, second, *(TILE * mask for mask in masks)])
-    return np.array(table, np.int64).reshape(-1, STEPS + bits)
+    def states(self, inputs: Floats, shared: Floats) -> Floats:
+        """Each sample's final state."""
+        count = -(-len(inputs) // TILE)
+        _, space = self.run(inputs, shared, count)
+        first = self._room + -space.ctypes.data // 8 % TILE
+        tiles = space[first : first + count * self._stride].reshape(count, self.entries + 1, TILE)
+        states = (tiles[:, scattered(np.arange(self.entries))] * np.sqrt(tiles[:, -1:])).swapaxes(
+            1, 2
+        )
+        return states.reshape(-1, self.entries)[: len(inputs)]
 
 
-def _neighbours(rotations: list[_Rotation]) -> Iterator[tuple[int, list[_Rotation]]]:
-    """The rotations in twos where neither disturbs the other's pairs, with the first's number."""
-    number = 0
-    while number < len(rotations):
-        members = rotations[number : number + 2]
-        one, two = members[0], members[-1]
-        count = 2 if one.keeps_order_of(two) and two.keeps_order_of(one) else 1
-        yield number, members[:count]
-        number += count
+def _inputs(encoded: Floats, uploads: Floats) -> Floats:
+    """The kernels' rows, from the angles that the body has by slot and sample."""
+    if not uploads.size:
+        return encoded
+    return np.ascontiguousarray(np.hstack([encoded, np.tan(uploads.T / 2)]))
+
+
+def _fewest_for_matrix(program: Program, rotations: int) -> float:
+    size = 1 << program.bits
+    if program.uploads_again or size > min(rotations / _MATRIX_DEPTH, MAX_MATRIX_ENTRIES):
+        return np.inf
+    return max(_MATRIX_SAMPLES * size, _MATRIX_OVERHEAD / (size * rotations))

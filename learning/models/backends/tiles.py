@@ -1,233 +1,241 @@
-"""Whole batches through the statevector kernels, one tile of eight samples at a time."""
+"""The statevector kernels, which take a batch through the passes eight samples at a time.
+
+A tile holds one entry of eight samples' states side by side, then the next entry, and so on. Every
+rotation turns pairs of entries (a, b) in their plane. With t = tan(θ/2) that is (a − t·b, b + t·a),
+half the usual work, times a factor that is the same for all entries. The kernels leave the factor
+out, and keep its inverse square as the state's `growth`.
+
+A sample's row of `inputs` is the `given` first entries of its state, and then the tangents of the
+rotations that differ by sample. A step's source is the column of its angle in `shared` if it is not
+negative, and otherwise counts from the end of that row.
+
+The kernels allocate nothing, which halves the time to compile them. They work in a `room`, which
+holds a record of vectors for each step, and a vector for each string.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 
 from learning.arrays import Floats, Integers
-from learning.models.backends.angles import SHARED
-from learning.models.backends.compiling import inner, kernel
-from learning.models.backends.gate_passes import advance, aligned, half_tangents, retreat
+from learning.models.backends.compiling import inline, kernel
+from learning.models.backends.groups import (
+    AXES,
+    GROUP,
+    NORM,
+    RECORD,
+    SCALE,
+    SUMS,
+    TANGENTS,
+    turn,
+    turn_both,
+)
+from learning.models.backends.passes import NO_ROTATION, WALK, scattered
 from learning.models.backends.simd import (
-    HALF,
     TILE,
     Vector,
-    first_halves,
+    aligned,
+    any_above,
+    beyond,
     gather,
+    integers,
+    inverse,
     load,
     parity,
     plus_product,
+    rough_inverse_root,
     spread,
     store,
-    swap_halves,
     times,
-    total,
+    trailing_zeros,
 )
 
-
-@inner
-def _fill(tile: Floats, states: Floats, start: int) -> None:
-    """Eight samples from `start`. The last sample fills any elements that are left."""
-    samples, entries = states.shape
-    for entry in range(entries):
-        store(tile, entry * TILE, gather(states, (start, samples - 1, entries), entry))
+_SIGNS = np.array([1.0, -1.0])
+# One step multiplies the growth by less than 1e152, so nothing overflows.
+_MOST_GROWTH = 1e100
+_scattered = inline(scattered)
 
 
-@inner
-def _fill_tangents(own: Floats, by_sample: Floats, start: int, count: int, sign: float) -> None:
-    for slot in range(len(by_sample)):
-        for element in range(min(count, by_sample.shape[1] - start)):
-            own[slot * TILE + element] = sign * np.tan(by_sample[slot, start + element] / 2)
+@inline
+def _prepare(
+    room: Any, steps: Integers, inputs: Floats, shared: Any, start: int, sign: float
+) -> tuple[Vector, bool]:
+    """The records for the samples from `start`. A `sign` of −1 undoes the rotations.
+
+    It gives the inverse of the last growth, and whether the records serve all samples.
+    """
+    (samples, width), sources = inputs.shape, integers(steps, 1)
+    growth, are_shared = spread(1.0), True
+    for step in range(len(steps)):
+        record = beyond(room, step * RECORD)
+        if sign < 0:
+            store(record, NORM, inverse(growth))
+        for axis in range(AXES):
+            source, at = sources[step * (1 + AXES) + axis], TANGENTS + axis * TILE
+            if NO_ROTATION < source < 0:
+                own = gather(inputs, (start, samples - 1, width), width + source)
+                store(record, at, times(own, spread(sign)))
+                are_shared = False
+            elif start == 0:
+                store(
+                    record, at, spread(sign * math.tan(shared[source] / 2) if source >= 0 else 0.0)
+                )
+            tangent = load(record, at)
+            growth = times(growth, plus_product(spread(1.0), tangent, tangent))
+        record[SCALE] = 0.0
+        if any_above(growth, spread(_MOST_GROWTH)):
+            # By a power of two, so that no sample's rounding depends on the others in its tile.
+            scale = rough_inverse_root(growth)
+            store(record, SCALE, scale)
+            growth = times(times(growth, scale), scale)
+    return inverse(growth), are_shared
 
 
-@inner
-def _string_mean(tile: Floats, mask: int) -> Vector:
-    # Two sums, so that neither waits for its own last addition.
-    even, odd = spread(0.0), spread(0.0)
-    for at in range(0, len(tile), 2 * TILE):
-        a, b = load(tile, at), load(tile, at + TILE)
-        even = plus_product(even, times(a, a), spread(1.0 - 2 * parity(at & mask)))
-        odd = plus_product(odd, times(b, b), spread(1.0 - 2 * parity(at & mask)))
-    mean: Vector = plus_product(even, odd, spread(1.0 - 2 * parity(TILE & mask)))
-    return mean
-
-
-@kernel
-def evolve(
-    states: Floats, passes: Integers, slots: Integers, shared: Floats, by_sample: Floats
+@inline
+def _sweep(
+    tile: Any,
+    adjoint: Any,
+    room: Any,
+    steps: Integers,
+    passes: Integers,
+    stages: Integers,
+    is_backwards: bool,
 ) -> None:
-    """Apply the `passes` to each row of `states` in place, with one point's angles."""
-    samples, entries = states.shape
-    tile, own = aligned(entries * TILE), np.zeros(len(by_sample) * TILE)
-    tangents = half_tangents(shared, 1.0)
-    for start in range(0, samples, TILE):
-        _fill(tile, states, start)
-        _fill_tangents(own, by_sample, start, TILE, 1.0)
-        advance(tile, passes, slots, tangents, own)
-        for element in range(min(TILE, samples - start)):
-            for entry in range(entries):
-                states[start + element, entry] = tile[np.uint64(entry * TILE + element)]
+    """All passes over one tile, and backwards also over its `adjoint`."""
+    kinds = integers(steps, 0)
+    for stage in range(len(stages)):
+        limits = integers(stages, 4 * stage)
+        for block in range(limits[2]):
+            for number in range(limits[0], limits[1]):
+                row, bits = integers(passes, number * passes.shape[1]), limits[3]
+                first, end, flips = row[0], row[1], (row[2], row[3], row[4], row[5])
+                at, higher = 0, (block << bits) ^ (block << bits) >> 1
+                while higher:
+                    at ^= row[WALK + trailing_zeros(higher)]
+                    higher &= higher - 1
+                for count in range(1 << bits):
+                    for step in range(first, end):
+                        kind, record = kinds[step * (1 + AXES)], beyond(room, step * RECORD)
+                        if is_backwards:
+                            turn_both(tile, adjoint, at, flips, kind, record)
+                        else:
+                            turn(tile, at, flips, kind, record)
+                        if record[SCALE]:
+                            place, scale = at, load(record, SCALE)
+                            for member in range(1, GROUP + 1):
+                                store(tile, place, times(load(tile, place), scale))
+                                if is_backwards:
+                                    store(adjoint, place, times(load(adjoint, place), scale))
+                                place ^= row[2 + trailing_zeros(member)]
+                    at ^= row[WALK + trailing_zeros(count + 1)]
 
 
 @kernel
 def forward(
-    states: Floats,
-    passes: Integers,
-    slots: Integers,
+    inputs: Floats,
     shared: Floats,
-    by_sample: Floats,
-    masks: Integers,
-    keeps_tiles: bool,
-) -> tuple[Floats, Floats]:
-    """The means of the strings `masks` by point, string and sample, and the final tiles."""
-    samples, size = len(states), states.shape[1] * TILE
-    means, mean = np.empty((len(shared), len(masks), samples)), np.empty(TILE)
-    tiles = aligned(size * (-(-samples // TILE) if keeps_tiles else 1))
-    own = np.zeros(by_sample.shape[1] * TILE)
-    for point in range(len(shared)):
-        tangents, angles = half_tangents(shared[point], 1.0), by_sample[point % len(by_sample)]
-        for start in range(0, samples, TILE):
-            offset = keeps_tiles * start // TILE * size
-            tile = tiles[offset : offset + size]
-            _fill(tile, states, start)
-            _fill_tangents(own, angles, start, TILE, 1.0)
-            advance(tile, passes, slots, tangents, own)
-            for string in range(len(masks)):
-                store(mean, 0, _string_mean(tile, masks[string]))
-                for element in range(min(TILE, samples - start)):
-                    means[point, string, start + element] = mean[element]
-    return means, tiles
-
-
-@inner
-def _observable(at: int, masks: Integers, factors: Floats) -> Vector:
-    """Σ factor × string, at one entry."""
-    value: Vector = spread(0.0)
-    for string in range(len(masks)):
-        sign = spread(1.0 - 2 * parity(at & masks[string]))
-        value = plus_product(value, sign, load(factors, string * TILE))
-    return value
-
-
-@inner
-def _fill_factors(factors: Floats, by_means: Floats, start: int) -> None:
-    for string in range(len(by_means)):
-        for element in range(TILE):
-            is_sample = start + element < by_means.shape[1]
-            factors[string * TILE + element] = (
-                by_means[string, start + element] if is_sample else 0.0
-            )
-
-
-@inner
-def _retreat_by_basis(
-    tiles: Floats,
-    size: int,
+    steps: Integers,
     passes: Integers,
-    slots: Integers,
-    tangents: Floats,
+    stages: Integers,
     masks: Integers,
-    by_means: Floats,
-    sums: Floats,
+    given: int,
+    size: int,
+    stride: int,
+    space: Floats,
+    means: Floats,
 ) -> None:
-    """Slopes depend on the samples only through the matrix Σ λψᵀ.
+    """Fill in the `means` of the strings `masks`, by point, string and sample.
 
-    So its columns go backwards, each beside a basis state, in place of the many more samples.
+    After the room, `space` takes the final tiles, `stride` apart. Each is `size` numbers and then
+    the inverse of its growth.
     """
-    weighted, tile, factors = aligned(len(tiles)), aligned(size), np.empty(len(masks) * TILE)
-    for offset in range(0, len(tiles), size):
-        _fill_factors(factors, by_means, offset // size * TILE)
-        for at in range(0, size, TILE):
-            state = load(tiles, offset + at)
-            store(weighted, offset + at, times(state, _observable(at, masks, factors)))
-    for column in range(0, size, HALF * TILE):
-        for at in range(0, size, TILE):
-            a = b = c = d = spread(0.0)
-            for number in range(len(tiles) // size):
-                own, first = load(weighted, number * size + at), number * size + column
-                a = plus_product(a, own, load(tiles, first))
-                b = plus_product(b, own, load(tiles, first + TILE))
-                c = plus_product(c, own, load(tiles, first + 2 * TILE))
-                d = plus_product(d, own, load(tiles, first + 3 * TILE))
-            store(tile, at, spread(0.0))
-            for element, entry in enumerate((total(a), total(b), total(c), total(d))):
-                tile[at + HALF + element] = entry
-        for element in range(HALF):
-            tile[column + element * TILE + element] = 1.0
-        retreat(tile, passes, slots, tangents, factors, sums)
-
-
-@inner
-def _fill_for_retreat(
-    tile: Floats, tiles: Floats, start: int, masks: Integers, by_means: Floats, factors: Floats
-) -> None:
-    """Four final states from `start`, beside their λ. `factors` is room to work in."""
-    offset = start // TILE * len(tile)
-    _fill_factors(factors, by_means, start)
-    for at in range(0, len(tile), TILE):
-        state = load(tiles, offset + at)
-        state = swap_halves(state) if start % TILE else state
-        store(tile, at, first_halves(state, times(state, _observable(at, masks, factors))))
+    (samples, width), strings, room = inputs.shape, len(masks), aligned(space, 0)
+    mean = beyond(room, len(steps) * RECORD)
+    for point in range(len(shared)):
+        norm, are_shared, angles = spread(1.0), False, beyond(shared, point * shared.shape[1])
+        for start in range(0, samples, TILE):
+            if not are_shared:
+                norm, are_shared = _prepare(room, steps, inputs, angles, start, 1.0)
+            tile = beyond(mean, strings * TILE + start // TILE * stride)
+            for at in range(0, size if given * TILE < size else 0, TILE):
+                store(tile, at, spread(0.0 if at else 1.0))
+            for entry in range(given):
+                own = gather(inputs, (start, samples - 1, width), entry)
+                store(tile, _scattered(entry) * TILE, own)
+            _sweep(tile, tile, room, steps, passes, stages, False)
+            store(tile, size, norm)
+            for string in range(strings):
+                total, mask = spread(0.0), masks[string]
+                for first in range(0, size, GROUP * TILE):
+                    part = spread(0.0)  # Short sums do not wait for each other.
+                    for at in range(0, GROUP * TILE, TILE):
+                        own = load(tile, first + at)
+                        part = plus_product(
+                            part, own, times(own, spread(_SIGNS[parity(at & mask)]))
+                        )
+                    total = plus_product(total, part, spread(_SIGNS[parity(first & mask)]))
+                store(mean, 0, times(total, norm))
+                results = beyond(means, (point * strings + string) * samples + start)
+                for element in range(TILE):
+                    if start + element < samples:
+                        results[element] = mean[element]
 
 
 @kernel
 def backward(
-    tiles: Floats,
-    passes: Integers,
-    slots: Integers,
+    inputs: Floats,
     shared: Floats,
-    by_sample: Floats,
-    masks: Integers,
-    by_means: Floats,
-) -> tuple[Floats, Floats]:
-    """A loss's derivatives by one point's angles, from those `by_means` and the final `tiles`."""
-    samples = by_means.shape[1]
-    size = len(tiles) // -(-samples // TILE)
-    tangents, sums = half_tangents(shared[0], -1.0), np.zeros(len(slots) * TILE)
-    slopes, slopes_by_sample = np.zeros(shared.shape), np.zeros(by_sample.shape)
-    if not by_sample.size and HALF <= size // TILE <= min(samples // 2, len(slots)):
-        _retreat_by_basis(tiles, size, passes, slots, tangents, masks, by_means, sums)
-        samples = 0
-    tile, own = aligned(size), np.zeros(by_sample.shape[1] * TILE)
-    factors = np.empty(len(masks) * TILE)
-    for start in range(0, samples, HALF):
-        _fill_for_retreat(tile, tiles, start, masks, by_means, factors)
-        _fill_tangents(own, by_sample[0], start, HALF, -1.0)
-        retreat(tile, passes, slots, tangents, own, sums)
-        for rotation in range(len(slots) if len(own) else 0):
-            if slots[rotation] != SHARED:
-                for element in range(min(HALF, samples - start)):
-                    at = rotation * TILE + element
-                    slopes_by_sample[0, slots[rotation], start + element] = (
-                        sums[at] - sums[at + HALF]
-                    )
-                store(sums, rotation * TILE, spread(0.0))
-    for rotation in range(len(slots)):
-        for at in range(rotation * TILE, rotation * TILE + HALF):
-            slopes[0, rotation] += sums[at] - sums[at + HALF]
-    return slopes, slopes_by_sample
-
-
-@kernel
-def backward_each(
-    tiles: Floats,
+    steps: Integers,
     passes: Integers,
-    slots: Integers,
-    shared: Floats,
-    by_sample: Floats,
+    stages: Integers,
     masks: Integers,
+    size: int,
+    space: Floats,
     by_means: Floats,
-) -> Floats:
-    """As `backward`, for each sample's own loss: derivatives by sample and rotation."""
-    samples = by_means.shape[1]
-    tile, own = aligned(len(tiles) // -(-samples // TILE)), np.zeros(by_sample.shape[1] * TILE)
-    tangents, sums = half_tangents(shared[0], -1.0), aligned(len(slots) * TILE)
-    factors, slopes = np.empty(len(masks) * TILE), np.empty((samples, len(slots)))
-    for start in range(0, samples, HALF):
-        sums[:] = 0.0
-        _fill_for_retreat(tile, tiles, start, masks, by_means, factors)
-        _fill_tangents(own, by_sample[0], start, HALF, -1.0)
-        retreat(tile, passes, slots, tangents, own, sums)
-        for element in range(min(HALF, samples - start)):
-            for rotation in range(len(slots)):
-                at = np.uint64(rotation * TILE + element)
-                slopes[start + element, rotation] = sums[at] - sums[at + np.uint64(HALF)]
-    return slopes
+    rows: Integers,
+    summed: Floats,
+    apart: Floats,
+) -> None:
+    """A loss's derivatives by one point's angles, from those `by_means`, by the adjoint method.
+
+    It uses up the tiles that `forward` left in `space`, and needs one more for λ = (∂loss/∂ψ)/2.
+    A rotation whose entry in `rows` is not negative gets each sample's derivative in that row of
+    `apart`. Those of the others are added to `summed`.
+    """
+    samples, strings, stride = len(inputs), len(masks), size + TILE
+    room, adjoint = aligned(space, 0), aligned(space, len(space) - stride - TILE)
+    factors, are_shared = beyond(room, len(steps) * RECORD), False
+    for place in range(len(rows)):
+        store(room, place // AXES * RECORD + SUMS + place % AXES * TILE, spread(0.0))
+    for start in range(0, samples, TILE):
+        if not are_shared:
+            _, are_shared = _prepare(room, steps, inputs, beyond(shared, 0), start, -1.0)
+        tile = beyond(factors, strings * TILE + start // TILE * stride)
+        for string in range(strings):
+            own = beyond(by_means, string * samples + start)
+            for element in range(TILE):
+                factor = own[element] * tile[size + element] if start + element < samples else 0.0
+                factors[string * TILE + element] = factor
+        for at in range(0, size, TILE):
+            observable = spread(0.0)
+            for string in range(strings):
+                sign = spread(_SIGNS[parity(at & masks[string])])
+                observable = plus_product(observable, sign, load(factors, string * TILE))
+            store(adjoint, at, times(load(tile, at), observable))
+        _sweep(tile, adjoint, room, steps, passes, stages, True)
+        for place in range(len(rows) if len(apart) else 0):
+            if rows[place] >= 0:
+                results = beyond(apart, rows[place] * samples + start)
+                for element in range(TILE):
+                    if start + element < samples:
+                        results[element] = room[
+                            place // AXES * RECORD + SUMS + place % AXES * TILE + element
+                        ]
+                store(room, place // AXES * RECORD + SUMS + place % AXES * TILE, spread(0.0))
+    for place in range(len(rows)):
+        source, total = steps[place // AXES, 1 + place % AXES], 0.0
+        if source >= 0:
+            for element in range(TILE):
+                total += room[place // AXES * RECORD + SUMS + place % AXES * TILE + element]
+            summed[0, source] = total

@@ -229,7 +229,7 @@ def test_the_preparation_makes_any_real_state_in_the_stated_time(qubits):
 def test_many_samples_through_one_matrix_match_qiskit(ansatz):
     model = built_in(feature_map="amplitude", ansatz=ansatz, reps=50, output="probability")
     rows, weights = random_rows(400, 16), model.initial_parameters(np.random.default_rng(0))
-    assert model.design.program.fewest_samples_for_matrix < 400
+    assert model.simulator(IDEAL).fewest_for_matrix < 400
     circuit = getattr(library, ansatz)(4, reps=50).assign_parameters(weights)
     states = (Statevector(x / np.linalg.norm(x)).evolve(circuit) for x in rows.features[-2:])
     expected = [outcome_probabilities(s.probabilities(), [range(4)]) for s in states]

@@ -1,0 +1,286 @@
+"""A circuit's rotations, arranged into few passes over a state.
+
+A state is a real vector, and bit q of an index is qubit q. A circuit with RX or RZ gets one more
+bit, which selects the real part or the negated imaginary part. Every rotation then turns pairs of
+entries in their plane, and is two masks: `flip` joins the two indices of a pair, and the parity of
+the bits under `order` says which comes first. A CX only permutes indices, so it moves no data: it
+changes the masks of what follows.
+
+A pass takes sixteen entries at a time into registers, and applies all the rotations that stay among
+them. A state that starts as |0…0⟩ is short at first, and doubles when a rotation leads out of it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import accumulate, islice
+from operator import xor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from learning.arrays import Integers
+from learning.models.backends.groups import AXES, REAL_RY
+from learning.models.backends.simd import TILE
+from learning.models.program import CX, ROTATIONS, RX, RY, RZ, Operation
+
+NO_ROTATION = -(2**62)
+WALK = 2 + AXES
+"""The column of `Tables.passes` at which a pass's walk begins."""
+
+_BLOCK_BITS = 13
+"""So many bits of a tile's index stay within a second-level cache of 1 MB."""
+_LOOK_AHEAD = 8
+"""Layers of rotations among which a pass looks for its own."""
+
+Index = TypeVar("Index", int, Integers)
+
+
+class Axis(NamedTuple):
+    """Where a qubit is within an index: `flip` inverts it, and it is the parity under `read`."""
+
+    flip: int
+    read: int
+
+
+class Rotation(NamedTuple):
+    """An RX, RY or RZ, as masks."""
+
+    number: int
+    """Its place among the rotations of the circuit."""
+    kind: int
+    axis: Axis
+    flip: int
+    order: int
+
+    def commutes_with(self, other: "Rotation") -> bool:
+        return not _parity(self.flip & other.order ^ self.order & other.flip)
+
+
+class Tables(NamedTuple):
+    """What the kernels follow. All masks in them are offsets into a tile."""
+
+    steps: Integers
+    """Which of `STEPS` it is, and the numbers of its rotations, or `NO_ROTATION`."""
+    passes: Integers
+    """A range of steps, the flips of a group, and a walk: the next group is this one ^ the entry
+    for the trailing zeros of its count."""
+    stages: Integers
+    """A range of passes that go through one block of the state before the next block, the count of
+    blocks, and the bits that count a block's groups."""
+
+    def reversed(self) -> "Tables":
+        steps, passes, stages = (table[::-1].copy() for table in self)
+        passes[:, :2] = len(steps) - passes[:, 1::-1]
+        stages[:, :2] = len(passes) - stages[:, 1::-1]
+        return Tables(steps, passes, stages)
+
+
+class Frame:
+    """Where each qubit is within an index, after the CX gates so far."""
+
+    def __init__(self, qubits: int) -> None:
+        self._axes = [Axis(1 << qubit, 1 << qubit) for qubit in range(qubits)]
+        self.imaginary = Axis(1 << qubits, 1 << qubits)
+
+    def rotations(self, operations: Sequence[Operation]) -> list[Rotation]:
+        """Each is put off until a CX needs its qubit, so that the state grows late."""
+        rotations: list[Rotation] = []
+        waiting: list[list[tuple[int, int]]] = [[] for _ in self._axes]
+
+        def release(qubits: Iterable[int]) -> None:
+            for qubit in qubits:
+                rotations.extend(self._rotation(qubit, *each) for each in waiting[qubit])
+                waiting[qubit].clear()
+
+        number = 0
+        for kind, first, second, _ in operations:
+            if kind in ROTATIONS:
+                waiting[first].append((kind, number))
+                number += 1
+            elif kind == CX:
+                release((first, second))
+                control, target = self._axes[first], self._axes[second]
+                self._axes[first] = Axis(control.flip ^ target.flip, control.read)
+                self._axes[second] = Axis(target.flip, target.read ^ control.read)
+        release(range(len(waiting)))
+        return rotations
+
+    def mask(self, qubits: Sequence[int]) -> int:
+        """The bits of an index whose parity is that of the `qubits`."""
+        return reduce(xor, (self._axes[qubit].read for qubit in qubits))
+
+    def _rotation(self, qubit: int, kind: int, number: int) -> Rotation:
+        axis, bit = self._axes[qubit], self.imaginary.flip
+        masks = {RX: (axis.flip | bit, bit), RY: axis, RZ: (bit, axis.read | bit)}[kind]
+        return Rotation(number, kind, axis, *masks)
+
+
+def light_cone(rotations: list[Rotation], masks: list[int], bits: int) -> list[Rotation]:
+    """Those that can change the means of the strings `masks`, in indices of so many `bits`.
+
+    One that commutes with all the strings, and with every later one that counts, cannot.
+    """
+    later, kept = _Span(masks), []
+    for rotation in reversed(rotations):
+        if any(_parity(each & (rotation.order << bits | rotation.flip)) for each in later.basis):
+            later.add(rotation.flip << bits | rotation.order)
+            kept.append(rotation)
+    return kept[::-1]
+
+
+class _Span:
+    """The masks that some others give by exclusive or."""
+
+    def __init__(self, masks: Iterable[int] = ()) -> None:
+        self.basis: list[int] = []
+        for mask in masks:
+            self.add(mask)
+
+    def split(self, mask: int) -> tuple[int, int]:
+        """The members of the basis that `mask` has, as bits, and what is left of it."""
+        members = 0
+        for place, each in enumerate(self.basis):
+            if mask ^ each < mask:
+                members, mask = members | 1 << place, mask ^ each
+        return members, mask
+
+    def add(self, mask: int) -> bool:
+        """Whether it was new."""
+        if left := self.split(mask)[1]:
+            self.basis.append(left)
+        return bool(left)
+
+
+class _Pass(NamedTuple):
+    axes: list[Axis]
+    steps: list[list[int]]
+    bits: int
+    """Of the state's index, when the pass has run."""
+
+    def masks(self, directions: list[int]) -> list[int]:
+        """A group's flips, and then the walk, which counts along `directions` in their order."""
+        span, free = _Span(axis.flip for axis in self.axes), []
+        for direction in filter(span.add, directions):
+            # Every group must begin with an entry in which all the pass's qubits are 0.
+            flips = (flip for flip, read in self.axes if _parity(direction & read))
+            free.append(reduce(xor, flips, direction))
+        spare = AXES - len(self.axes)
+        return [*(axis.flip for axis in self.axes), *free[:spare], *accumulate(free[spare:], xor)]
+
+
+class Schedule:
+    """The passes for `rotations`, on a state that is zero beyond its first 2^`given_bits` entries.
+
+    Each direction in which the state grows from there becomes the next bit of its index.
+    """
+
+    def __init__(self, rotations: list[Rotation], imaginary: Axis, given_bits: int) -> None:
+        self._reached = _Span(1 << bit for bit in range(given_bits))
+        self._imaginary = [imaginary] if any(each.kind != RY for each in rotations) else []
+        passes = list(self._passes(rotations, _LOOK_AHEAD * imaginary.flip.bit_length()))
+        for each in passes:
+            each.axes[:] = [Axis(self._reached.split(f)[0], self._read(r)) for f, r in each.axes]
+        self.entries = 1 << max(AXES, len(self._reached.basis))
+        self.tables = _tables(passes)
+
+    def in_tile(self, read: int) -> int:
+        """The bits of an offset into a tile whose parity is that under the mask `read`."""
+        own, bits = self._read(read), range(len(self._reached.basis))
+        return sum(_parity(scattered(1 << bit) & own) * TILE << bit for bit in bits)
+
+    def _read(self, read: int) -> int:
+        return sum(_parity(each & read) << bit for bit, each in enumerate(self._reached.basis))
+
+    def _passes(self, rotations: list[Rotation], window: int) -> Iterator[_Pass]:
+        waiting: list[Rotation] = []
+        upcoming = iter(rotations)
+        while waiting := waiting + list(islice(upcoming, window - len(waiting))):
+            axes, taken, waiting = self._take(waiting, may_grow=False)
+            if not taken:
+                axes, taken, waiting = self._take(waiting, may_grow=True)
+            for axis in axes:
+                self._reached.add(axis.flip)
+            yield _Pass(axes, self._steps(axes, taken), max(AXES, len(self._reached.basis)))
+
+    def _take(
+        self, waiting: list[Rotation], may_grow: bool
+    ) -> tuple[list[Axis], list[Rotation], list[Rotation]]:
+        """The axes of a group, the rotations that can come next within it, and the others."""
+        axes, taken, left = self._imaginary.copy(), [], list[Rotation]()
+        for rotation in waiting:
+            axis = rotation.axis
+            fits = axis in axes or (
+                len(axes) < AXES
+                and not any(_parity(axis.flip & r) or _parity(f & axis.read) for f, r in axes)
+                and (may_grow or not self._reached.split(axis.flip)[1])
+            )
+            if fits and all(map(rotation.commutes_with, reversed(left))):
+                taken.append(rotation)
+                axes += [axis] * (axis not in axes)
+            else:
+                left.append(rotation)
+        return axes, taken, left
+
+    def _steps(self, axes: list[Axis], rotations: list[Rotation]) -> list[list[int]]:
+        """Each rotation joins the first step of its kind after the last one on its axis."""
+        steps: list[list[int]] = []
+        earliest = dict.fromkeys(axes, 0)
+        for number, kind, axis, *_ in rotations:
+            kind, place = kind if self._imaginary else REAL_RY, earliest[axis]
+            while place < len(steps) and steps[place][0] != kind:
+                place += 1
+            if place == len(steps):
+                steps.append([kind, *[NO_ROTATION] * AXES])
+            steps[place][1 + axes.index(axis) - len(self._imaginary)] = number
+            earliest[axis] = place + 1
+        return steps
+
+
+def scattered(index: Index) -> Index:
+    """An entry's place in a tile, and the reverse.
+
+    Entries that are a power of two apart would otherwise compete for one set of the caches.
+    """
+    return index ^ (index >> 6 ^ index >> 12 ^ index >> 18) & 63
+
+
+def _stages(passes: list[_Pass]) -> Iterator[tuple[list[_Pass], list[int]]]:
+    """Runs of passes that stay within a block, and the directions that they take."""
+    stage: list[_Pass] = []
+    block: list[int] = []
+    for each in passes:
+        own = [axis.flip for axis in each.axes]
+        wider = _Span(block + own).basis if each.bits > _BLOCK_BITS else []
+        if stage and (len(wider) > _BLOCK_BITS or each.bits != stage[0].bits):
+            yield stage, block
+            stage, wider = [], own
+        stage.append(each)
+        block = wider
+    if stage:
+        yield stage, block
+
+
+def _tables(passes: list[_Pass]) -> Tables:
+    steps: list[list[int]] = []
+    rows = np.zeros((len(passes), WALK + max((each.bits for each in passes), default=0)), np.int64)
+    stages, count = [], 0
+    for stage, block in _stages(passes):
+        bits, inner = stage[0].bits, min(stage[0].bits, _BLOCK_BITS)
+        stages.append([count, count + len(stage), 1 << bits - inner, inner - AXES])
+        # Within a block the lowest bits change most often, which suits the caches.
+        directions = _Span([*block, *(1 << bit for bit in range(bits))]).basis
+        directions[:inner] = sorted(directions[:inner])
+        for each in stage:
+            masks = [TILE * scattered(mask) for mask in each.masks(directions)]
+            rows[count, : 2 + len(masks)] = len(steps), len(steps) + len(each.steps), *masks
+            steps += each.steps
+            count += 1
+    return Tables(_table(steps, 1 + AXES), rows, _table(stages, 4))
+
+
+def _table(rows: list[list[int]], columns: int) -> Integers:
+    return np.array(rows, np.int64).reshape(-1, columns)
+
+
+def _parity(mask: int) -> int:
+    return mask.bit_count() % 2

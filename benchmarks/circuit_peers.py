@@ -58,7 +58,9 @@ def setups(case, gradient):
     found = {
         "TensorCircuit-NG": tensorcircuit,
         "PennyLane": pennylane,
-        "Lightning": {"adjoint" if gradient else "plain": partial(peers.lightning, gradient=gradient)},
+        "Lightning": {
+            "adjoint" if gradient else "plain": partial(peers.lightning, gradient=gradient)
+        },
         "Qulacs": {"backprop": peers.qulacs_backprop}
         if gradient
         else {"plain": peers.qulacs} | fused,

@@ -149,13 +149,6 @@ def tensorcircuit_network(rows, case, gradient=False, through_state=True):
     return _compiled(parity, jax.numpy.asarray(math.pi * rows.features), rows, gradient)
 
 
-def _pennylane_gates(gates):
-    import pennylane as qml
-
-    rotations = {"ry": qml.RY, "rz": qml.RZ}
-    return [qml.CNOT(on) if name == "cx" else rotations[name](a, on) for name, on, a in gates]
-
-
 def pennylane(rows, case, gradient=False, form="unrolled"):
     import pennylane as qml
 
@@ -164,28 +157,56 @@ def pennylane(rows, case, gradient=False, form="unrolled"):
     @qml.qnode(device, interface="jax", diff_method="backprop")
     def circuit(state, gates):
         qml.StatePrep(state, range(case.qubits))
-        _pennylane_gates(gates)
+        for name, wires, angle in gates:
+            qml.CNOT(wires) if name == "cx" else getattr(qml, name.upper())(angle, wires)
         return qml.state()
 
     return on_jax(rows, case, gradient, circuit, form)
 
 
 def lightning(rows, case, gradient=False):
-    """Its C++ device with the adjoint method, called directly, which spares a QNode's overhead."""
-    import pennylane as qml
+    """PennyLane's C++ simulator and its adjoint method, from each sample's kept state.
 
-    device = qml.device("lightning.qubit", wires=case.qubits)
-    parity = [qml.expval(qml.prod(*map(qml.Z, range(case.qubits))))]
-    encodings = [_pennylane_gates(case.encoding(math.pi * x)) for x in rows.features]
+    It is called directly, since a QNode's Python would take longer than the circuit.
+    """
+    from pennylane_lightning import lightning_qubit_ops as ops
+
+    def listed(gates):
+        names = {"ry": "RY", "rz": "RZ", "cx": "CNOT"}
+        return [(names[name], list(on), [] if a is None else [a]) for name, on, a in gates]
+
+    def apply(gates):
+        for name, wires, angles in gates:
+            getattr(work, name)(wires, False, angles)
+
+    work, states = ops.StateVectorC128(case.qubits), np.empty((len(rows), 2**case.qubits), complex)
+    for state, angles in zip(states, math.pi * rows.features, strict=True):
+        work.resetStateVector()
+        apply(listed(case.encoding(angles)))
+        work.getState(state)
+    factors = [ops.observables.NamedObsC128("PauliZ", [qubit]) for qubit in range(case.qubits)]
+    parity, adjoint = (
+        ops.observables.TensorProdObsC128(factors),
+        ops.algorithms.AdjointJacobianC128(),
+    )
 
     def loss(weights):
-        ansatz = _pennylane_gates(case.ansatz(weights))
-        trained = range(case.qubits, case.qubits + len(weights))
-        tapes = [qml.tape.QuantumScript(e + ansatz, parity, None, trained) for e in encodings]
+        gates, parities, slopes = listed(case.ansatz(weights)), [], []
         if gradient:
-            parities, slopes = device.execute_and_compute_derivatives(tapes)
+            names, wires, angles = zip(*gates, strict=True)
+            nothing, matrices = [[]] * len(gates), [np.empty(0, complex)] * len(gates)
+            tape = ops.algorithms.create_ops_listC128(
+                names, angles, wires, [False] * len(gates), matrices, nothing, nothing
+            )
+        for state in states:
+            work.updateData(state)
+            apply(gates)
+            parities.append(ops.MeasurementsC128(work).expval(parity))
+            if gradient:
+                slopes.append(adjoint(work, [parity], tape, list(range(len(weights)))))
+        if gradient:
             return with_slope(np.array(parities), np.array(slopes), rows)
-        return cross_entropy(device.execute(tapes), rows)
+        return cross_entropy(parities, rows)
 
     return loss
 

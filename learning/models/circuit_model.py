@@ -237,8 +237,8 @@ class CircuitEvaluator:
                 by_angles = _with_shot_noise(by_angles, variances, generator)
             parts.append(model.angles.by_weights(by_angles, weights, chunk.inputs))
         if readout.is_trained:
-            parts.append((by_layer * readout.gains).ravel())
-        return loss, np.concatenate(parts)
+            parts.append(by_layer.ravel() * readout.gains)
+        return loss, np.concatenate(parts) if len(parts) > 1 else parts[0]
 
     def _clipped_sum(
         self,
@@ -268,7 +268,7 @@ class CircuitEvaluator:
             return loss, clip_factors(squares, clip) @ by_weights
         # A sample's slopes by the layer are an outer product, whose length needs only its factors.
         inputs = np.ones((len(squares), len(seen) + 1))
-        inputs[:, :-1] = seen.T * readout.gains[:-1]
+        inputs[:, :-1] = seen.T * readout.gains[0]
         squares += np.vecdot(by_votes, by_votes) * np.vecdot(inputs, inputs)
         factors = clip_factors(squares, clip)
         return loss, np.concatenate([factors @ by_weights, (factors * by_votes.T @ inputs).ravel()])

@@ -59,14 +59,19 @@ class EncodedSamples:
         kept = self._keep(simulator, processor)
         if kept and indices is None:
             return kept[1]
-
-        def chunk(chosen: Integers) -> SampleChunk:
-            inputs = self._inputs.take(chosen, axis=0)
-            states = kept[0].take(chosen, axis=0) if kept else simulator.encode(inputs, processor)
-            return SampleChunk(inputs, states, self.rows.labels.take(chosen))
-
         chosen = np.arange(len(self.rows)) if indices is None else indices
-        return (chunk(chosen[part]) for part in _parts(len(chosen), simulator))
+        states = kept[0] if kept else None
+        if 0 < len(chosen) * simulator.working_bytes <= CHUNK_BYTES:
+            return [self._chunk(chosen, states, simulator, processor)]
+        parts = _parts(len(chosen), simulator)
+        return (self._chunk(chosen[part], states, simulator, processor) for part in parts)
+
+    def _chunk(
+        self, chosen: Integers, kept: Floats | None, simulator: Simulator, processor: Processor
+    ) -> SampleChunk:
+        inputs = self._inputs.take(chosen, 0)
+        states = simulator.encode(inputs, processor) if kept is None else kept.take(chosen, 0)
+        return SampleChunk(inputs, states, self.rows.labels[chosen])
 
     def _keep(
         self, simulator: Simulator, processor: Processor

@@ -70,12 +70,12 @@ class Readout:
 
     def layers(self, weights: Floats) -> Floats:
         """The matrix for each row of the linear layer's `weights`."""
-        return weights.reshape(len(weights), self.classes, -1) * self.gains
+        return (weights * self.gains).reshape(len(weights), self.classes, -1)
 
     @cached_property
     def gains(self) -> Floats:
-        """What multiplies each column of the linear layer's weights."""
-        return np.append(np.full(len(self.strings), self.logit_scale), 1.0)
+        """What multiplies each of the linear layer's weights."""
+        return np.tile([self.logit_scale] * len(self.strings) + [1.0], self.classes)
 
     def visibility(self, error: float) -> Floats:
         """What is left of each string's mean if each qubit is misread with the chance `error`."""

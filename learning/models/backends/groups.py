@@ -15,6 +15,7 @@ from learning.models.backends.simd import (
     TILE,
     emit_load,
     emit_plus_product,
+    emit_prefetch,
     emit_store,
     instruction,
 )
@@ -82,6 +83,13 @@ def turn_both(
         _turn(builder, adjoint, places, _members(builder, adjoint, places), rotations, record)
 
     _switch(builder, kind, case)
+
+
+@instruction(types.void)
+def fetch(builder: Any, tile: Any, first: Any, flips: Any) -> None:
+    """Ask for a group to be brought into the second-level cache, without waiting for it."""
+    for place in _places(builder, first, flips):
+        emit_prefetch(builder, tile, place)
 
 
 def _switch(builder: Any, kind: Any, emit_case: Callable[[_Rotations], None]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.models.backends.compiling import kernel
+from learning.models.backends.simd import beyond
 
 # With shots a class may get no counts at all, and its loss must stay finite.
 _LEAST_VOTE = 1e-10
@@ -76,32 +77,39 @@ def _score(
     odds: Floats,
 ) -> None:
     """`odds` gets a row for each sample: its probabilities times a factor, and the factor."""
-    points, strings, samples = means.shape
-    classes = layers.shape[1]
+    (points, strings, samples), classes = means.shape, layers.shape[1]
     for point in range(points):
-        own = point if len(layers) > 1 else 0
+        layer = beyond(layers, point % len(layers) * classes * (strings + 1))
         errors, entropy, product = 0.0, 0.0, 1.0
         for sample in range(samples):
-            highest, total = -math.inf, 0.0
+            seen = beyond(means, point * strings * samples + sample)
+            own, top, highest = beyond(odds, sample * (classes + 1)), 0, -math.inf
             for label in range(classes):
-                vote = layers[own, label, strings]
+                weights = beyond(layer, label * (strings + 1))
+                vote = weights[strings]
                 for string in range(strings):
-                    vote += layers[own, label, string] * means[point, string, sample]
-                odds[sample, label] = vote
-                highest = vote if vote > highest else highest
-            for label in range(classes):
-                vote = odds[sample, label]
-                if are_logits:
-                    vote -= highest
-                    vote = math.exp(_LEAST_EXPONENT if vote < _LEAST_EXPONENT else vote)
-                elif vote < _LEAST_VOTE:
-                    vote = _LEAST_VOTE
-                odds[sample, label] = vote
-                total += vote
-            odds[sample, classes] = total
+                    vote += weights[string] * seen[string * samples]
+                own[label] = vote
+                top, highest = (label, vote) if vote > highest else (top, highest)
+            total = 0.0
+            if are_logits:
+                # Exponentials are slow, and the highest vote needs none.
+                own[top] = total = 1.0 + (own[top] - highest)
+                for other in range(classes - 1):
+                    label = other + (other >= top)
+                    exponent = own[label] - highest
+                    own[label] = math.exp(
+                        _LEAST_EXPONENT if exponent < _LEAST_EXPONENT else exponent
+                    )
+                    total += own[label]
+            else:
+                for label in range(classes):
+                    own[label] = _LEAST_VOTE if own[label] < _LEAST_VOTE else own[label]
+                    total += own[label]
+            own[classes] = total
             if len(labels):
                 # Logarithms are slow, so one serves a product of many probabilities.
-                right = odds[sample, labels[sample]] / total
+                right = own[labels[sample]] / total
                 errors, product = errors + 1 - right, product * right
                 if product < _LEAST_PRODUCT:
                     entropy, product = entropy - math.log(product), 1.0

@@ -6,7 +6,7 @@ entries in their plane, and is two masks: `flip` joins the two indices of a pair
 the bits under `order` says which comes first. A CX only permutes indices, so it moves no data: it
 changes the masks of what follows.
 
-A pass takes sixteen entries at a time into registers, and applies all the rotations that stay among
+A pass takes a group of sixteen entries at a time, and applies all the rotations that stay among
 them. A state that starts as |0…0⟩ is short at first, and doubles when a rotation leads out of it.
 """
 
@@ -27,8 +27,8 @@ NO_ROTATION = -(2**62)
 WALK = 2 + AXES
 """The column of `Tables.passes` at which a pass's walk begins."""
 
-_BLOCK_BITS = 13
-"""So many bits of a tile's index stay within a second-level cache of 1 MB."""
+_BLOCK_BITS = 11
+"""A block of a tile and of its adjoint, and the next ones, then take 512 kB of cache."""
 _LOOK_AHEAD = 8
 """Layers of rotations among which a pass looks for its own."""
 

@@ -78,6 +78,14 @@ def emit_store(builder: Any, array: Any, offset: Any, value: Any) -> None:
     builder.store(value, _address(builder, array, offset), align=8)
 
 
+def emit_prefetch(builder: Any, array: Any, offset: Any) -> None:
+    """A hint that an entry will be read soon."""
+    address = builder.bitcast(builder.gep(array, [offset]), ir.IntType(8).as_pointer())
+    arguments = [address, *map(ir.IntType(32), (0, 2, 1))]  # To read, into level two, as data.
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), arguments)
+
+
 def _address(builder: Any, array: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(array, [offset]), _VECTOR.as_pointer())
 

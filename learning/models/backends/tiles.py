@@ -6,11 +6,11 @@ half the usual work, times a factor that is the same for all entries. The kernel
 out, and keep its inverse square as the state's `growth`.
 
 A sample's row of `inputs` is the `given` first entries of its state, and then the tangents of the
-rotations that differ by sample. A step's source is the column of its angle in `shared` if it is not
-negative, and otherwise counts from the end of that row.
+rotations that differ by sample. In `steps`, a rotation is the column of its angle in `shared`, or
+if negative the column of its tangent from the end of that row.
 
-The kernels allocate nothing, which halves the time to compile them. They work in a `room`, which
-holds a record of vectors for each step, and a vector for each string.
+The kernels allocate nothing, which makes them quicker to compile. The `space` that they are given
+begins with a room, which holds a record for each step and a vector for each string.
 """
 
 import math
@@ -28,6 +28,7 @@ from learning.models.backends.groups import (
     SCALE,
     SUMS,
     TANGENTS,
+    fetch,
     turn,
     turn_both,
 )
@@ -114,7 +115,14 @@ def _sweep(
                 while higher:
                     at ^= row[WALK + trailing_zeros(higher)]
                     higher &= higher - 1
+                # A stage's last pass asks for the next block, to hide the wait for memory.
+                is_last = (number + 1 == limits[1]) & (block + 1 < limits[2])
+                onward = row[WALK + bits + trailing_zeros(block + 1)] * is_last
                 for count in range(1 << bits):
+                    if onward:
+                        fetch(tile, at ^ onward, flips)
+                        if is_backwards:
+                            fetch(adjoint, at ^ onward, flips)
                     for step in range(first, end):
                         kind, record = kinds[step * (1 + AXES)], beyond(room, step * RECORD)
                         if is_backwards:

@@ -5,6 +5,7 @@
 Every simulator works out the same loss, alone and with its gradient, on one core in double
 precision, and must agree with ours. A peer is timed in several set-ups, and its best one counts.
 `--every-setup` adds those that are known to lose, and `--alone` leaves out the peers.
+A row is a circuit of `CASES`, `gate-errors` or `rounds`; the default is all, in about six minutes.
 Start-up is the time to build and compile the circuit and give a first answer.
 """
 
@@ -54,20 +55,38 @@ def setups(case, gradient):
         network = partial(peers.tensorcircuit_network, gradient=gradient)
         tensorcircuit["one network"] = network
         tensorcircuit["mirrored network"] = partial(network, through_state=False)
+    lightning = partial(peers.lightning, gradient=gradient)
     fused = {f"fused to {n} qubits": partial(peers.qulacs, fused_qubits=n) for n in (1, 2, 4)}
+    qulacs = {"backprop": peers.qulacs_backprop} if gradient else {"plain": peers.qulacs} | fused
     found = {
         "TensorCircuit-NG": tensorcircuit,
         "PennyLane": pennylane,
-        "Lightning": {
-            "adjoint" if gradient else "plain": partial(peers.lightning, gradient=gradient)
-        },
-        "Qulacs": {"backprop": peers.qulacs_backprop}
-        if gradient
-        else {"plain": peers.qulacs} | fused,
+        "Lightning": {"C++, adjoint" if gradient else "C++": lightning},
+        "Qulacs": qulacs,
     }
     if case == SMALLEST and not gradient:
         found |= {"Aer": aer_setups(), "SamplerQNN": {"exact sampler": peers.sampler_qnn}}
     return found
+
+
+def best_setups(row, gradient):
+    """JAX takes seconds to compile each, so known losers are left out."""
+    case, found = CASES[row], setups(CASES[row], gradient)
+    scan = "scan, recomputed" if gradient and case.qubits > 8 else "scan"
+    is_unrolled = row.startswith("shallow") and not gradient
+    tensorcircuit = {
+        "shallow-4": ["unrolled", "one network"],
+        "shallow-8": ["one network", "mirrored network"],
+        "shallow-12": ["mirrored network"],
+        "ring-8": ["one network"],
+        "ring-12": ["one network" if gradient else "unrolled"],
+        "ring-16": [] if gradient else ["one network"],
+    }
+    favourites = {
+        "TensorCircuit-NG": tensorcircuit.get(row, [scan]),
+        "PennyLane": [] if row == "ring-16" else ["unrolled" if is_unrolled else scan],
+    }
+    return found | {peer: {n: found[peer][n] for n in names} for peer, names in favourites.items()}
 
 
 def aer_setups(**options):
@@ -112,6 +131,9 @@ def compare(row, case, others, **ours):
     own = measure("", partial(peers.qfedsim, **ours), *task)
     print(f"| {row} | qfedsim | | {own.call_s * 1e3:.4f} | | {own.startup_s:.2f} | |", flush=True)
     for name, choices in others.items():
+        if not choices:
+            print(f"| {row} | {name} | left out: it takes a minute or more | | | | |")
+            continue
         timings = [measure(*choice, *task) for choice in choices.items()]
         best = min(timings, key=lambda timing: timing.call_s)
         difference = max(abs(timing.answer - own.answer).max() for timing in timings)
@@ -180,3 +202,42 @@ def heading(title):
     print(f"\n### {title}\n")
     print("| Circuit | Simulator | Best set-up | ms | Times slower | Start-up (s) | Differs by |")
     print("|---|---|---|--:|--:|--:|--:|")
+
+
+def compare_all(rows, every_setup, alone):
+    if hasattr(os, "sched_setaffinity"):
+        # JAX starts a thread for each core that it may use, and their waiting counts as CPU time.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    circuits = [row for row in CASES if row in rows]
+    for title, gradient in (("A loss with its gradient", True), ("The loss alone", False)):
+        if circuits:
+            heading(title)
+        for row in circuits:
+            others = setups(CASES[row], gradient) if every_setup else best_setups(row, gradient)
+            compare(row, CASES[row], {} if alone else others, gradient=gradient)
+    if "gate-errors" in rows:
+        heading("The loss with gate errors")
+        density = {"Aer's density matrix": aer_setups(processor=NOISY)}
+        compare("shallow-4", SMALLEST, {} if alone else density, processor=NOISY)
+    if "rounds" in rows and not alone:
+        compare_rounds(rounds=40, steps=25)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--every-setup", action="store_true")
+    which.add_argument("--alone", action="store_true")
+    options = parser.parse_args()
+    if unknown := set(options.rows).difference(ROWS):
+        parser.error(f"no row is named {min(unknown)}; the rows are {', '.join(ROWS)}")
+    # Libraries read these when they are imported, so the work needs a fresh process.
+    for library in ("OMP", "OPENBLAS", "MKL", "RAYON", "QULACS"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(compare_all, options.rows or ROWS, options.every_setup, options.alone).result()
+
+
+if __name__ == "__main__":
+    main()

@@ -12,20 +12,20 @@ them. A state that starts as |0…0⟩ is short at first, and doubles when a rot
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import accumulate, islice
+from itertools import accumulate, groupby, islice
 from operator import xor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from learning.arrays import Integers
-from learning.models.backends.groups import AXES, REAL_RY
+from learning.models.backends.groups import AXES, RY_THEN_RZ, SLOTS
 from learning.models.backends.simd import TILE
 from learning.models.program import CX, ROTATIONS, RX, RY, RZ, Operation
 
 NO_ROTATION = -(2**62)
-WALK = 2 + AXES
-"""The column of `Tables.passes` at which a pass's walk begins."""
+KIND, SOURCES, FLIPS, WALK = 0, 1, 1 + SLOTS, 1 + SLOTS + AXES
+"""The columns of `Schedule.passes` at which these begin."""
 
 _BLOCK_BITS = 11
 """A block of a tile and of its adjoint, and the next ones, then take 512 kB of cache."""
@@ -54,25 +54,6 @@ class Rotation(NamedTuple):
 
     def commutes_with(self, other: "Rotation") -> bool:
         return not _parity(self.flip & other.order ^ self.order & other.flip)
-
-
-class Tables(NamedTuple):
-    """What the kernels follow. All masks in them are offsets into a tile."""
-
-    steps: Integers
-    """Which of `STEPS` it is, and the numbers of its rotations, or `NO_ROTATION`."""
-    passes: Integers
-    """A range of steps, the flips of a group, and a walk: the next group is this one ^ the entry
-    for the trailing zeros of its count."""
-    stages: Integers
-    """A range of passes that go through one block of the state before the next block, the count of
-    blocks, and the bits that count a block's groups."""
-
-    def reversed(self) -> "Tables":
-        steps, passes, stages = (table[::-1].copy() for table in self)
-        passes[:, :2] = len(steps) - passes[:, 1::-1]
-        stages[:, :2] = len(passes) - stages[:, 1::-1]
-        return Tables(steps, passes, stages)
 
 
 class Frame:
@@ -153,7 +134,9 @@ class _Span:
 
 class _Pass(NamedTuple):
     axes: list[Axis]
-    steps: list[list[int]]
+    kind: int
+    numbers: list[int]
+    """Of its rotations, by slot."""
     bits: int
     """Of the state's index, when the pass has run."""
 
@@ -174,14 +157,32 @@ class Schedule:
     Each direction in which the state grows from there becomes the next bit of its index.
     """
 
+    passes: Integers
+    """A row for each: which of `KINDS` it is, its rotations' numbers or `NO_ROTATION`, a group's
+    flips, and the walk. The next group is this one ^ the walk's entry for its count's trailing
+    zeros. Masks are offsets into a tile."""
+    stages: Integers
+    """A row for each run of passes that go through one block of the state before the next: the
+    count of passes, the count of blocks, and the bits that count a block's groups."""
+
     def __init__(self, rotations: list[Rotation], imaginary: Axis, given_bits: int) -> None:
-        self._reached = _Span(1 << bit for bit in range(given_bits))
-        self._imaginary = [imaginary] if any(each.kind != RY for each in rotations) else []
-        passes = list(self._passes(rotations, _LOOK_AHEAD * imaginary.flip.bit_length()))
-        for each in passes:
-            each.axes[:] = [Axis(self._reached.split(f)[0], self._read(r)) for f, r in each.axes]
-        self.entries = 1 << max(AXES, len(self._reached.basis))
-        self.tables = _tables(passes)
+        self._reached, self._imaginary = _Span(1 << bit for bit in range(given_bits)), imaginary
+        passes = [
+            each._replace(
+                axes=[Axis(self._reached.split(f)[0], self._read(r)) for f, r in each.axes]
+            )
+            for each in list(self._passes(rotations))
+        ]
+        bits = max(AXES, len(self._reached.basis))
+        self.entries, self.passes = 1 << bits, np.zeros((len(passes), WALK + bits), np.int64)
+        rows, stages = iter(self.passes), []
+        for stage, directions in _stages(passes):
+            inner = min(len(directions), _BLOCK_BITS)
+            stages.append((len(stage), 1 << len(directions) - inner, inner - AXES))
+            for each, row in zip(stage, rows, strict=False):
+                masks = [TILE * scattered(mask) for mask in each.masks(directions)]
+                row[: FLIPS + len(masks)] = each.kind, *each.numbers, *masks
+        self.stages = np.array(stages, np.int64).reshape(-1, 3)
 
     def in_tile(self, read: int) -> int:
         """The bits of an offset into a tile whose parity is that under the mask `read`."""
@@ -191,22 +192,27 @@ class Schedule:
     def _read(self, read: int) -> int:
         return sum(_parity(each & read) << bit for bit, each in enumerate(self._reached.basis))
 
-    def _passes(self, rotations: list[Rotation], window: int) -> Iterator[_Pass]:
+    def _passes(self, rotations: list[Rotation]) -> Iterator[_Pass]:
         waiting: list[Rotation] = []
-        upcoming = iter(rotations)
+        upcoming, window = iter(rotations), _LOOK_AHEAD * self._imaginary.flip.bit_length()
+        is_complex = any(each.kind != RY for each in rotations)
         while waiting := waiting + list(islice(upcoming, window - len(waiting))):
-            axes, taken, waiting = self._take(waiting, may_grow=False)
-            if not taken:
-                axes, taken, waiting = self._take(waiting, may_grow=True)
+            for may_grow in (False, True):
+                axes, taken, left = self._take(waiting, is_complex, may_grow)
+                if taken:
+                    break
+            if is_complex and all(each.kind == RY for each in taken):
+                axes, taken, left = self._take(waiting, False, may_grow)
             for axis in axes:
                 self._reached.add(axis.flip)
-            yield _Pass(axes, self._steps(axes, taken), max(AXES, len(self._reached.basis)))
+            waiting, bits = left, max(AXES, len(self._reached.basis))
+            yield from (_Pass(axes, *each, bits) for each in _layers(axes, taken))
 
     def _take(
-        self, waiting: list[Rotation], may_grow: bool
+        self, waiting: list[Rotation], is_complex: bool, may_grow: bool
     ) -> tuple[list[Axis], list[Rotation], list[Rotation]]:
         """The axes of a group, the rotations that can come next within it, and the others."""
-        axes, taken, left = self._imaginary.copy(), [], list[Rotation]()
+        axes, taken, left = [self._imaginary] * is_complex, [], list[Rotation]()
         for rotation in waiting:
             axis = rotation.axis
             fits = axis in axes or (
@@ -214,26 +220,34 @@ class Schedule:
                 and not any(_parity(axis.flip & r) or _parity(f & axis.read) for f, r in axes)
                 and (may_grow or not self._reached.split(axis.flip)[1])
             )
-            if fits and all(map(rotation.commutes_with, reversed(left))):
+            is_allowed = fits and (is_complex or rotation.kind == RY)
+            if is_allowed and all(map(rotation.commutes_with, reversed(left))):
                 taken.append(rotation)
                 axes += [axis] * (axis not in axes)
             else:
                 left.append(rotation)
         return axes, taken, left
 
-    def _steps(self, axes: list[Axis], rotations: list[Rotation]) -> list[list[int]]:
-        """Each rotation joins the first step of its kind after the last one on its axis."""
-        steps: list[list[int]] = []
-        earliest = dict.fromkeys(axes, 0)
-        for number, kind, axis, *_ in rotations:
-            kind, place = kind if self._imaginary else REAL_RY, earliest[axis]
-            while place < len(steps) and steps[place][0] != kind:
-                place += 1
-            if place == len(steps):
-                steps.append([kind, *[NO_ROTATION] * AXES])
-            steps[place][1 + axes.index(axis) - len(self._imaginary)] = number
-            earliest[axis] = place + 1
-        return steps
+
+def _layers(axes: list[Axis], rotations: list[Rotation]) -> Iterator[tuple[int, list[int]]]:
+    """The kinds and slots of the passes that apply `rotations` on a group's `axes`."""
+    kinds: list[int] = []
+    layers: list[list[int]] = []
+    earliest = dict.fromkeys(axes, 0)
+    for number, kind, axis, *_ in rotations:
+        # It joins the first layer of its kind after the last one on its axis.
+        place = [*kinds, kind].index(kind, earliest[axis])
+        if place == len(layers):
+            kinds.append(kind)
+            layers.append([NO_ROTATION] * AXES)
+        layers[place][axes.index(axis)], earliest[axis] = number, place + 1
+    while kinds:
+        kind, numbers = kinds.pop(0), layers.pop(0)
+        if [kind, *kinds[:1]] == [RY, RZ]:
+            del kinds[0]
+            kind, numbers = RY_THEN_RZ, numbers + layers.pop(0)[1:]
+        numbers = numbers if kind == RY else numbers[1:]
+        yield kind, numbers + [NO_ROTATION] * (SLOTS - len(numbers))
 
 
 def scattered(index: Index) -> Index:
@@ -245,41 +259,20 @@ def scattered(index: Index) -> Index:
 
 
 def _stages(passes: list[_Pass]) -> Iterator[tuple[list[_Pass], list[int]]]:
-    """Runs of passes that stay within a block, and the directions that they take."""
-    stage: list[_Pass] = []
-    block: list[int] = []
-    for each in passes:
-        own = [axis.flip for axis in each.axes]
-        wider = _Span(block + own).basis if each.bits > _BLOCK_BITS else []
-        if stage and (len(wider) > _BLOCK_BITS or each.bits != stage[0].bits):
-            yield stage, block
-            stage, wider = [], own
-        stage.append(each)
-        block = wider
-    if stage:
-        yield stage, block
-
-
-def _tables(passes: list[_Pass]) -> Tables:
-    steps: list[list[int]] = []
-    rows = np.zeros((len(passes), WALK + max((each.bits for each in passes), default=0)), np.int64)
-    stages, count = [], 0
-    for stage, block in _stages(passes):
-        bits, inner = stage[0].bits, min(stage[0].bits, _BLOCK_BITS)
-        stages.append([count, count + len(stage), 1 << bits - inner, inner - AXES])
-        # Within a block the lowest bits change most often, which suits the caches.
-        directions = _Span([*block, *(1 << bit for bit in range(bits))]).basis
-        directions[:inner] = sorted(directions[:inner])
-        for each in stage:
-            masks = [TILE * scattered(mask) for mask in each.masks(directions)]
-            rows[count, : 2 + len(masks)] = len(steps), len(steps) + len(each.steps), *masks
-            steps += each.steps
-            count += 1
-    return Tables(_table(steps, 1 + AXES), rows, _table(stages, 4))
-
-
-def _table(rows: list[list[int]], columns: int) -> Integers:
-    return np.array(rows, np.int64).reshape(-1, columns)
+    """Runs of passes that stay within a block, and a basis of the index that begins with it."""
+    for bits, equals in groupby(passes, lambda each: each.bits):
+        stages: list[tuple[list[_Pass], list[int]]] = [([], [])]
+        for each in equals:
+            own = [axis.flip for axis in each.axes] if bits > _BLOCK_BITS else []
+            if len(_Span(stages[-1][1] + own).basis) > _BLOCK_BITS:
+                stages.append(([], []))
+            stage, block = stages[-1]
+            stage.append(each)
+            block[:] = _Span(block + own).basis
+        for stage, block in stages:
+            basis = _Span([*block, *(1 << bit for bit in range(bits))]).basis
+            # Within a block the lowest bits change most often, which suits the caches.
+            yield stage, sorted(basis[:_BLOCK_BITS]) + basis[_BLOCK_BITS:]
 
 
 def _parity(mask: int) -> int:

@@ -9,7 +9,7 @@ from learning.arrays import Floats, Integers
 from learning.models.backends.angles import NO_WEIGHTS, SHARED, Angles, AngleTable
 from learning.models.backends.groups import RECORD
 from learning.models.backends.interface import Pullback, SamplePullback
-from learning.models.backends.passes import Frame, Schedule, light_cone, scattered
+from learning.models.backends.passes import FLIPS, SOURCES, Frame, Schedule, light_cone, scattered
 from learning.models.backends.simd import TILE
 from learning.models.backends.tiles import backward, forward
 from learning.models.interface import Processor
@@ -126,15 +126,16 @@ class _Circuit:
     """
 
     def __init__(self, schedule: Schedule, sources: Integers, masks: list[int], given: int) -> None:
-        self.entries, ahead, back = schedule.entries, schedule.tables, schedule.tables.reversed()
+        self.entries, passes, stages = schedule.entries, schedule.passes.copy(), schedule.stages
         self.masks = np.array([schedule.in_tile(mask) for mask in masks], np.int64)
-        self.undone = back.steps[:, 1:].flatten()
+        numbers = passes[:, SOURCES:FLIPS]
+        self.undone = numbers[::-1].flatten()
         """The rotations' numbers, in the order in which a gradient meets them."""
-        for numbers in (ahead.steps[:, 1:], back.steps[:, 1:]):
-            numbers[numbers >= 0] = sources[numbers[numbers >= 0]]
-        self._forwards = *ahead, self.masks, given, TILE * self.entries
-        self._backwards = *back, self.masks, TILE * self.entries
-        self._room = len(ahead.steps) * RECORD + len(masks) * TILE
+        numbers[numbers >= 0] = sources[numbers[numbers >= 0]]
+        size = TILE * self.entries
+        self._forwards = passes, stages, self.masks, given, size
+        self._backwards = passes[::-1].copy(), stages[::-1].copy(), self.masks, size
+        self._room = len(passes) * RECORD + len(masks) * TILE
         self._stride = TILE * (self.entries + 1)
 
     def run(self, inputs: Floats, shared: Floats, kept: int = 0) -> tuple[Floats, Floats]:

@@ -6,11 +6,11 @@ half the usual work, times a factor that is the same for all entries. The kernel
 out, and keep its inverse square as the state's `growth`.
 
 A sample's row of `inputs` is the `given` first entries of its state, and then the tangents of the
-rotations that differ by sample. In `steps`, a rotation is the column of its angle in `shared`, or
+rotations that differ by sample. In `passes`, a rotation is the column of its angle in `shared`, or
 if negative the column of its tangent from the end of that row.
 
 The kernels allocate nothing, which makes them quicker to compile. The `space` that they are given
-begins with a room, which holds a record for each step and a vector for each string.
+begins with a room, which holds a record for each pass and a vector for each string.
 """
 
 import math
@@ -21,18 +21,19 @@ import numpy as np
 from learning.arrays import Floats, Integers
 from learning.models.backends.compiling import inline, kernel
 from learning.models.backends.groups import (
-    AXES,
+    FIRST_NORM,
     GROUP,
-    NORM,
+    LAST_NORM,
     RECORD,
     SCALE,
+    SLOTS,
     SUMS,
     TANGENTS,
     fetch,
     turn,
-    turn_both,
+    turn_back,
 )
-from learning.models.backends.passes import NO_ROTATION, WALK, scattered
+from learning.models.backends.passes import FLIPS, KIND, NO_ROTATION, SOURCES, WALK, scattered
 from learning.models.backends.simd import (
     TILE,
     Vector,
@@ -53,27 +54,25 @@ from learning.models.backends.simd import (
 )
 
 _SIGNS = np.array([1.0, -1.0])
-# One step multiplies the growth by less than 1e152, so nothing overflows.
-_MOST_GROWTH = 1e100
+# One pass multiplies the growth by less than 1e228, so nothing overflows.
+_MOST_GROWTH = 1e75
 _scattered = inline(scattered)
 
 
 @inline
 def _prepare(
-    room: Any, steps: Integers, inputs: Floats, shared: Any, start: int, sign: float
+    room: Any, passes: Integers, inputs: Floats, shared: Any, start: int, is_backwards: bool
 ) -> tuple[Vector, bool]:
-    """The records for the samples from `start`. A `sign` of −1 undoes the rotations.
+    """The records for the samples from `start`. Those of the first samples must come first.
 
     It gives the inverse of the last growth, and whether the records serve all samples.
     """
-    (samples, width), sources = inputs.shape, integers(steps, 1)
-    growth, are_shared = spread(1.0), True
-    for step in range(len(steps)):
-        record = beyond(room, step * RECORD)
-        if sign < 0:
-            store(record, NORM, inverse(growth))
-        for axis in range(AXES):
-            source, at = sources[step * (1 + AXES) + axis], TANGENTS + axis * TILE
+    (samples, width), sign = inputs.shape, -1.0 if is_backwards else 1.0
+    growth, norm, are_shared = spread(1.0), spread(1.0), True
+    for number in range(len(passes)):
+        record, row = beyond(room, number * RECORD), integers(passes, number * passes.shape[1])
+        for slot in range(SLOTS):
+            source, at = row[SOURCES + slot], TANGENTS + slot * TILE
             if NO_ROTATION < source < 0:
                 own = gather(inputs, (start, samples - 1, width), width + source)
                 store(record, at, times(own, spread(sign)))
@@ -84,58 +83,61 @@ def _prepare(
                 )
             tangent = load(record, at)
             growth = times(growth, plus_product(spread(1.0), tangent, tangent))
+        if is_backwards:
+            store(record, FIRST_NORM, norm)
+            norm = inverse(growth)
+            store(record, LAST_NORM, norm)
         record[SCALE] = 0.0
         if any_above(growth, spread(_MOST_GROWTH)):
             # By a power of two, so that no sample's rounding depends on the others in its tile.
             scale = rough_inverse_root(growth)
             store(record, SCALE, scale)
             growth = times(times(growth, scale), scale)
+            norm = inverse(growth)
     return inverse(growth), are_shared
 
 
 @inline
 def _sweep(
-    tile: Any,
-    adjoint: Any,
-    room: Any,
-    steps: Integers,
-    passes: Integers,
-    stages: Integers,
-    is_backwards: bool,
+    tile: Any, adjoint: Any, room: Any, passes: Integers, stages: Integers, is_backwards: bool
 ) -> None:
     """All passes over one tile, and backwards also over its `adjoint`."""
-    kinds = integers(steps, 0)
+    end = 0
     for stage in range(len(stages)):
-        limits = integers(stages, 4 * stage)
-        for block in range(limits[2]):
-            for number in range(limits[0], limits[1]):
-                row, bits = integers(passes, number * passes.shape[1]), limits[3]
-                first, end, flips = row[0], row[1], (row[2], row[3], row[4], row[5])
-                at, higher = 0, (block << bits) ^ (block << bits) >> 1
-                while higher:
-                    at ^= row[WALK + trailing_zeros(higher)]
-                    higher &= higher - 1
+        counts = integers(stages, 3 * stage)
+        first, end, blocks, bits = end, end + counts[0], counts[1], counts[2]
+        for block in range(blocks):
+            for number in range(first, end):
+                row, record = (
+                    integers(passes, number * passes.shape[1]),
+                    beyond(room, number * RECORD),
+                )
+                kind, is_scaled = row[KIND], record[SCALE] != 0
+                flips = row[FLIPS], row[FLIPS + 1], row[FLIPS + 2], row[FLIPS + 3]
+                # After n groups, the walk has taken the steps of n's Gray code.
+                at, steps = 0, (block << bits) ^ (block << bits) >> 1
+                while steps:
+                    at ^= row[WALK + trailing_zeros(steps)]
+                    steps &= steps - 1
                 # A stage's last pass asks for the next block, to hide the wait for memory.
-                is_last = (number + 1 == limits[1]) & (block + 1 < limits[2])
+                is_last = (number + 1 == end) & (block + 1 < blocks)
                 onward = row[WALK + bits + trailing_zeros(block + 1)] * is_last
                 for count in range(1 << bits):
                     if onward:
                         fetch(tile, at ^ onward, flips)
                         if is_backwards:
                             fetch(adjoint, at ^ onward, flips)
-                    for step in range(first, end):
-                        kind, record = kinds[step * (1 + AXES)], beyond(room, step * RECORD)
-                        if is_backwards:
-                            turn_both(tile, adjoint, at, flips, kind, record)
-                        else:
-                            turn(tile, at, flips, kind, record)
-                        if record[SCALE]:
-                            place, scale = at, load(record, SCALE)
-                            for member in range(1, GROUP + 1):
-                                store(tile, place, times(load(tile, place), scale))
-                                if is_backwards:
-                                    store(adjoint, place, times(load(adjoint, place), scale))
-                                place ^= row[2 + trailing_zeros(member)]
+                    if is_backwards:
+                        turn_back(tile, adjoint, at, flips, kind, record)
+                    else:
+                        turn(tile, at, flips, kind, record)
+                    if is_scaled:
+                        place, scale = at, load(record, SCALE)
+                        for member in range(1, GROUP + 1):
+                            store(tile, place, times(load(tile, place), scale))
+                            if is_backwards:
+                                store(adjoint, place, times(load(adjoint, place), scale))
+                            place ^= row[FLIPS + trailing_zeros(member)]
                     at ^= row[WALK + trailing_zeros(count + 1)]
 
 
@@ -143,7 +145,6 @@ def _sweep(
 def forward(
     inputs: Floats,
     shared: Floats,
-    steps: Integers,
     passes: Integers,
     stages: Integers,
     masks: Integers,
@@ -159,19 +160,19 @@ def forward(
     the inverse of its growth.
     """
     (samples, width), strings, room = inputs.shape, len(masks), aligned(space, 0)
-    mean = beyond(room, len(steps) * RECORD)
+    mean = beyond(room, len(passes) * RECORD)
     for point in range(len(shared)):
         norm, are_shared, angles = spread(1.0), False, beyond(shared, point * shared.shape[1])
         for start in range(0, samples, TILE):
             if not are_shared:
-                norm, are_shared = _prepare(room, steps, inputs, angles, start, 1.0)
+                norm, are_shared = _prepare(room, passes, inputs, angles, start, False)
             tile = beyond(mean, strings * TILE + start // TILE * stride)
             for at in range(0, size if given * TILE < size else 0, TILE):
                 store(tile, at, spread(0.0 if at else 1.0))
             for entry in range(given):
                 own = gather(inputs, (start, samples - 1, width), entry)
                 store(tile, _scattered(entry) * TILE, own)
-            _sweep(tile, tile, room, steps, passes, stages, False)
+            _sweep(tile, tile, room, passes, stages, False)
             store(tile, size, norm)
             for string in range(strings):
                 total, mask = spread(0.0), masks[string]
@@ -194,7 +195,6 @@ def forward(
 def backward(
     inputs: Floats,
     shared: Floats,
-    steps: Integers,
     passes: Integers,
     stages: Integers,
     masks: Integers,
@@ -213,12 +213,12 @@ def backward(
     """
     samples, strings, stride = len(inputs), len(masks), size + TILE
     room, adjoint = aligned(space, 0), aligned(space, len(space) - stride - TILE)
-    factors, are_shared = beyond(room, len(steps) * RECORD), False
+    factors, are_shared = beyond(room, len(passes) * RECORD), False
     for place in range(len(rows)):
-        store(room, place // AXES * RECORD + SUMS + place % AXES * TILE, spread(0.0))
+        store(room, place // SLOTS * RECORD + SUMS + place % SLOTS * TILE, spread(0.0))
     for start in range(0, samples, TILE):
         if not are_shared:
-            _, are_shared = _prepare(room, steps, inputs, beyond(shared, 0), start, -1.0)
+            _, are_shared = _prepare(room, passes, inputs, beyond(shared, 0), start, True)
         tile = beyond(factors, strings * TILE + start // TILE * stride)
         for string in range(strings):
             own = beyond(by_means, string * samples + start)
@@ -231,19 +231,19 @@ def backward(
                 sign = spread(_SIGNS[parity(at & masks[string])])
                 observable = plus_product(observable, sign, load(factors, string * TILE))
             store(adjoint, at, times(load(tile, at), observable))
-        _sweep(tile, adjoint, room, steps, passes, stages, True)
+        _sweep(tile, adjoint, room, passes, stages, True)
         for place in range(len(rows) if len(apart) else 0):
             if rows[place] >= 0:
                 results = beyond(apart, rows[place] * samples + start)
                 for element in range(TILE):
                     if start + element < samples:
                         results[element] = room[
-                            place // AXES * RECORD + SUMS + place % AXES * TILE + element
+                            place // SLOTS * RECORD + SUMS + place % SLOTS * TILE + element
                         ]
-                store(room, place // AXES * RECORD + SUMS + place % AXES * TILE, spread(0.0))
+                store(room, place // SLOTS * RECORD + SUMS + place % SLOTS * TILE, spread(0.0))
     for place in range(len(rows)):
-        source, total = steps[place // AXES, 1 + place % AXES], 0.0
+        source, total = passes[place // SLOTS, SOURCES + place % SLOTS], 0.0
         if source >= 0:
             for element in range(TILE):
-                total += room[place // AXES * RECORD + SUMS + place % AXES * TILE + element]
+                total += room[place // SLOTS * RECORD + SUMS + place % SLOTS * TILE + element]
             summed[0, source] = total

@@ -197,7 +197,7 @@ class CircuitEvaluator:
         weights, layers = self._model.split(parameters[np.newaxis])
         setup = self._model.setup(processor)
         parts = (
-            SampleChunk(*(column[start : start + _CLIPPED_AT_ONCE] for column in chunk))
+            chunk.part(slice(start, start + _CLIPPED_AT_ONCE))
             for chunk in self._samples.chunks(setup.simulator, processor, self._indices)
             for start in range(0, len(chunk.labels), _CLIPPED_AT_ONCE)
         )

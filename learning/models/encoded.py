@@ -21,6 +21,9 @@ class SampleChunk(NamedTuple):
     states: Floats
     labels: Integers
 
+    def part(self, samples: slice) -> "SampleChunk":
+        return SampleChunk(self.inputs[samples], self.states[samples], self.labels[samples])
+
 
 class CacheBudget:
     """Memory of so many bytes, which a model's evaluators share."""
@@ -85,10 +88,10 @@ class EncodedSamples:
         states = self._budget.array(len(self.rows), simulator.encoded_bytes // 8)
         if states is None:
             return None
-        chunks = []
-        for part in _parts(len(states), simulator):
-            states[part] = simulator.encode(self._inputs[part], processor)
-            chunks.append(SampleChunk(self._inputs[part], states[part], self.rows.labels[part]))
+        whole = SampleChunk(self._inputs, states, self.rows.labels)
+        chunks = [whole.part(samples) for samples in _parts(len(states), simulator)]
+        for chunk in chunks:
+            chunk.states[:] = simulator.encode(chunk.inputs, processor)
         self._kept[errors] = states, chunks
         return states, chunks
 

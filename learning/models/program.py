@@ -13,8 +13,8 @@ from learning.models.expressions import Expression, symbols
 RX, RY, RZ, CX, RESET, NOISE = range(6)
 ROTATIONS = (RX, RY, RZ)
 
-# A matrix product state takes four products a qubit, which run at half a statevector's speed.
-_MATRIX_PRODUCT_COST = 8
+# A matrix product state takes four products a qubit, each six times as slow as a statevector's.
+_MATRIX_PRODUCT_COST = 24
 _FEWEST_CHAINED_QUBITS = 8
 _AXES = {"rx": RX, "ry": RY, "rz": RZ, "p": RZ}
 

@@ -75,7 +75,7 @@ class Readout:
     @cached_property
     def gains(self) -> Floats:
         """What multiplies each of the linear layer's weights."""
-        return np.tile([self.logit_scale] * len(self.strings) + [1.0], self.classes)
+        return np.tile([*np.full(len(self.strings), self.logit_scale), 1.0], self.classes)
 
     def visibility(self, error: float) -> Floats:
         """What is left of each string's mean if each qubit is misread with the chance `error`."""

@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from tests.learning.models.examples import (
     GATES,
     built_in,
     outcome_probabilities,
+    qiskit_outcomes,
     qiskit_state,
     random_rows,
     reading,
@@ -189,21 +191,65 @@ def test_thousands_of_rotations_and_half_turns_follow_the_closed_form(processor)
 def test_wide_shallow_chains_match_the_shift_rule_on_qiskit(seed):
     """CX gates point either way, some neighbours are never joined, and weights are shared."""
     generator, x, w = np.random.default_rng(seed), ParameterVector("x", 2), ParameterVector("w", 3)
-    steps = [("ry", [angle], [q]) for q in range(10) for angle in (x[q % 2] * (q + 1), 0.3)]
-    steps += [("ry", [w[q % 3]], [q]) for q in range(10)]
+    steps = [("ry", [angle], [q]) for q in range(12) for angle in (x[q % 2] * (q + 1), 0.3)]
+    steps += [("ry", [w[q % 3]], [q]) for q in range(12)]
     for _ in range(2):
-        for lower in generator.permutation(9)[:6].tolist():
+        for lower in generator.permutation(11)[:7].tolist():
             pair = generator.permutation([lower, lower + 1]).tolist()
             steps += [("cx", [], pair), ("ry", [w[0] * w[1] - w[2]], pair[:1])]
     groups = [(0, 3, 4), (5, 9)]
-    model, rows = reading(circuit_of(steps, 10), *groups), random_rows(1, 2, 4, seed)
+    model, rows = reading(circuit_of(steps, 12), *groups), random_rows(1, 2, 4, seed)
     point, label = model.initial_parameters(generator), rows.labels[0]
     values = dict(zip([*x, *w], [*np.pi * rows.features[0], *point], strict=True))
-    chances, slopes = shift_rule(steps, 10, values, list(w), groups, IDEAL)
+    chances, slopes = shift_rule(steps, 12, values, list(w), groups, IDEAL)
     assert isinstance(model.simulator(IDEAL), MatrixProductSimulator)
     found = gradient(model, rows, point)
     assert found.loss == pytest.approx(-np.log(chances[label]), abs=1e-9)
     np.testing.assert_allclose(found.slope, -slopes[:, label] / chances[label], rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("qubits", [7, 13])
+@pytest.mark.parametrize("start", ["product", "entangled"])
+def test_wide_complex_circuits_match_qiskit_across_blocks_and_tiles(start, qubits):
+    """All three axes, CX between any two qubits, and half turns, which rescale the state."""
+    generator, x, w = (
+        np.random.default_rng(qubits),
+        ParameterVector("x", 2),
+        ParameterVector("w", 3),
+    )
+    steps = [("ry", [x[q % 2] * (q + 1)], [q]) for q in range(qubits)]
+    steps += [("cx", [], [0, qubits - 1]), ("rz", [x[0]], [0])] * (start == "entangled")
+    for layer, gates in enumerate([["ry", "rz"], ["rx"], ["rz", "ry"], ["ry", "rz"], ["ry"]]):
+        for name, q in product(gates, range(qubits)):
+            steps.append((name, [w[(q + layer) % 3] * (1 + q / 7) if layer != 3 else np.pi], [q]))
+        steps += [
+            ("cx", [], generator.permutation(qubits)[:2].tolist()) for _ in range(qubits // 2)
+        ]
+    circuit, groups = circuit_of(steps, qubits), [(0, 3), (qubits - 1,)]
+    model, rows = reading(circuit, *groups), random_rows(9, 2, 4)
+    evaluator, point = model.evaluator(rows), model.initial_parameters(generator)
+    np.testing.assert_allclose(
+        evaluator.probabilities(point, IDEAL, generator)[-2:],
+        qiskit_outcomes(circuit, np.pi * rows.features[-2:], point, groups),
+        rtol=0,
+        atol=1e-9,
+    )
+    ahead, behind = (evaluator.losses(point + h * np.eye(3), IDEAL, None) for h in (1e-6, -1e-6))
+    slope = evaluator.gradient(point, IDEAL, generator).slope
+    assert abs(slope).min() > 1e-5
+    np.testing.assert_allclose(slope, (ahead - behind) / 2e-6, rtol=0, atol=1e-7)
+
+
+def test_only_the_readouts_light_cone_is_simulated():
+    """Qubit 0 of a ring of 20 depends on few others, and its state would take 16 MB."""
+    model = built_in(
+        qubits=20, reps=1, ansatz="efficient_su2", entanglement="circular", readout="qubit"
+    )
+    assert model.simulator(IDEAL).working_bytes <= 1024
+    slope = gradient(
+        model, random_rows(3, 20), model.initial_parameters(np.random.default_rng(0))
+    ).slope
+    assert set(np.flatnonzero(slope) % 20) == {0, 1, 19}
 
 
 def test_twenty_qubits_in_a_shallow_chain_give_the_slope_of_the_loss():

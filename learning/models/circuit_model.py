@@ -10,16 +10,17 @@ from learning.arrays import Floats, Integers
 from learning.data.rows import Rows
 from learning.models.backends.angles import Angles, AngleTable
 from learning.models.backends.interface import Simulator
-from learning.models.backends.losses import add_losses, all_slopes, class_probabilities
+from learning.models.backends.losses import add_losses, all_slopes, class_probabilities, loss_adder
 from learning.models.backends.matrix_product import MatrixProductSimulator
 from learning.models.backends.pauli import PauliSimulator
+from learning.models.backends.spsa import take_steps
 from learning.models.backends.statevector import StatevectorSimulator
 from learning.models.checks import checked_rows
 from learning.models.clipping import clip_factors
 from learning.models.design import CircuitDesign
 from learning.models.encoded import CacheBudget, EncodedSamples, SampleChunk
 from learning.models.exporting import copy_script
-from learning.models.interface import Gradient, Processor
+from learning.models.interface import Gradient, Processor, SpsaLoop
 from learning.models.limits import CACHE_BYTES, check_noisy_qubits
 from learning.models.preparation import preparation_survival
 
@@ -180,6 +181,31 @@ class CircuitEvaluator:
             means = self._read(chunk, weights, setup, generator)
             add_losses(losses, share, means, layers, chunk.labels, *self._loss_kind)
         return losses
+
+    def spsa_loop(self, processor: Processor) -> SpsaLoop | None:
+        """Where the statevector gives exact losses from one chunk, by angles linear in weights."""
+        model, (_, simulator, visibility) = self._model, self._model.setup(processor)
+        is_plain = visibility is None and not (processor.shots or self._readout.is_trained)
+        if not (
+            is_plain and model.angles.is_linear and isinstance(simulator, StatevectorSimulator)
+        ):
+            return None
+        chunk = next(iter(self._samples.chunks(simulator, processor, self._indices)))
+        if not self._count == len(chunk.labels) < simulator.fewest_for_matrix:
+            return None
+        points, losses = np.zeros((2, len(model.periods))), np.zeros(2)
+        shared = model.angles.at(points, chunk.inputs).shared
+        means, find_means = simulator.bind(chunk.states, shared)
+        head = self._readout.fixed_layer, chunk.labels, *self._loss_kind
+        work = [find_means, loss_adder(losses, 1 / self._count, means, *head)]
+        if shared is not points:
+            work.insert(0, lambda: np.copyto(shared, model.angles.at(points, chunk.inputs).shared))
+
+        def steps(start: Floats, signs: Floats, rate: float, size: float) -> tuple[Floats, float]:
+            model.split(start[np.newaxis])  # It refuses a wrong count of parameters.
+            return take_steps(start, signs, rate, size, points, losses, work)
+
+        return steps
 
     def gradient(
         self, parameters: Floats, processor: Processor, generator: np.random.Generator

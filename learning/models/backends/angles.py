@@ -71,7 +71,7 @@ class AngleTable:
             np.array([t[i] for t in linear], np.int64) for i in (0, 1)
         )
         self._coefficients = np.array([term[2] for term in linear], np.float64)
-        self._is_linear = not self._curved and not self._by_sample
+        self.is_linear = not self._curved and not self._by_sample
         self._are_weights = angles == [Symbol("weight", number) for number in range(len(angles))]
 
     def at(self, points: Floats, inputs: Floats) -> Angles:
@@ -82,7 +82,7 @@ class AngleTable:
         shared = self._offsets[np.newaxis].repeat(len(points), axis=0)
         if len(self._rotations):
             _add_product(shared, points, self._rotations, self._weights, self._coefficients)
-        if self._is_linear:
+        if self.is_linear:
             return Angles(shared, _NO_SLOTS)
         value_of = _values(points, inputs)
         by_sample = np.empty((len(points), len(self._by_sample), len(inputs)))

@@ -6,6 +6,8 @@ their sum. The loss is the cross-entropy, or with `counts_errors` the probabilit
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -36,8 +38,15 @@ def add_losses(
     counts_errors: bool,
 ) -> None:
     """Add `share` of each sample's loss to `losses`, for each point's means and layer."""
+    loss_adder(losses, share, means, layers, labels, are_logits, counts_errors)()
+
+
+def loss_adder(
+    losses: Floats, share: float, means: Floats, layers: Floats, labels: Integers, *kind: bool
+) -> Callable[[], None]:
+    """`add_losses`, to be called whenever these arrays have been filled in."""
     odds = np.empty((len(labels), layers.shape[1] + 1))
-    _score(losses, share, means, layers, labels, are_logits, counts_errors, odds)
+    return partial(_score, losses, share, means, layers, labels, *kind, odds)
 
 
 def loss_slopes(

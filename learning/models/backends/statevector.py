@@ -1,7 +1,7 @@
 """The fast back end without gate errors. `passes` plans its work, and `tiles` does it."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -108,6 +108,11 @@ class StatevectorSimulator:
 
         return means, pullback
 
+    def bind(self, encoded: Floats, shared: Floats) -> tuple[Floats, Callable[[], None]]:
+        """An array of means, and a call that fills it for the angles that `shared` then holds."""
+        means, _, fill = self._body.bind(encoded, shared)
+        return means, fill
+
     def _by_matrix(self, encoded: Floats, angles: Floats) -> Floats:
         final = encoded @ self._matrix(angles.tobytes())
         indices = TILE * scattered(np.arange(final.shape[1]))
@@ -138,11 +143,18 @@ class _Circuit:
         self._room = len(passes) * RECORD + len(masks) * TILE
         self._stride = TILE * (self.entries + 1)
 
-    def run(self, inputs: Floats, shared: Floats, kept: int = 0) -> tuple[Floats, Floats]:
-        """The means, and the kernel's space, with any `kept` final tiles and one more."""
+    def bind(
+        self, inputs: Floats, shared: Floats, kept: int = 0
+    ) -> tuple[Floats, Floats, Callable[[], None]]:
+        """The means, the kernel's space for `kept` tiles and one more, and a call to fill them."""
         means = np.empty((len(shared), len(self.masks), len(inputs)))
         space = np.empty(self._room + (kept + 1) * self._stride + 2 * TILE)
-        forward(inputs, shared, *self._forwards, kept and self._stride, space, means)
+        stride = kept and self._stride
+        return means, space, partial(forward, inputs, shared, *self._forwards, stride, space, means)
+
+    def run(self, inputs: Floats, shared: Floats, kept: int = 0) -> tuple[Floats, Floats]:
+        means, space, fill = self.bind(inputs, shared, kept)
+        fill()
         return means, space
 
     def differentiate(

@@ -76,7 +76,8 @@ def build_federation(section: LearningSection, network: Network, seed: int) -> F
     )
     if section.attack:
         names, attack = [client.name for client in clients], _built(section, "attack")
-        federation = replace(federation, hostility=Hostility.among(names, attack, seed))
+        hostility = Hostility.among(names, attack, seed)
+        federation = replace(federation, hostility=hostility, hooks=[hostility.forge])
     if section.differential_privacy:
         from scenarios.privacy.differential import protected
 

@@ -136,6 +136,15 @@ class Courier:
         self.charge(record, cost)
         return InFlight(paulis=delivery.paulis, delay_s=delay_s)
 
+    def totals(self) -> dict[str, int | None]:
+        """All that has been sent so far, as the `rounds` table names it."""
+        return {
+            "total_pairs": self.pairs,
+            "total_link_pairs": self.link_pairs.behind(self.pairs),
+            "total_uplink_bits": self.classical_bits["upload"],
+            "total_classical_bits": self.classical_bits.total(),
+        }
+
     def charge(self, record: MessageRecord, cost: Cost) -> None:
         """Add `cost` to a message's `record` and to the totals, without sending anything."""
         record.pairs += cost.pairs

@@ -2,11 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from operator import mul
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from analysis import RunWriter
 from analysis.runs.learning_tables import PERSONAL_METRICS
 from learning.arrays import Floats
 from scenarios.federation.assignments import Assignment, Cell, Row
-from scenarios.federation.courier import Courier
 from scenarios.federation.federation import Federation
 from scenarios.federation.scoring import Part, Predictions
 from scenarios.federation.transport import Combination
@@ -25,6 +24,15 @@ UPDATE_ERRORS = {
     "update_channel_error": "channel_error",
 }
 """Columns of the `rounds` table, by those of the `clients` table that they sum up."""
+
+
+class Assessment(NamedTuple):
+    """A round's models, and how good they are."""
+
+    global_model: Floats
+    client_models: Sequence[Floats]
+    """Each client's own, if they have any."""
+    scores: Mapping[Part, Predictions]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +46,14 @@ class Round:
     busy: Set[str]
     combination: Combination
     model_kept: bool | None
-    global_model: Floats
-    client_models: Sequence[Floats]
-    """Each client's own, if they have any."""
-    scores: Mapping[Part, Predictions]
+    totals: Mapping[str, Cell]
+    """What the training has sent so far."""
+    assess: Callable[[], Assessment]
+    """Works it out when it is first called."""
+
+    @property
+    def scores(self) -> Mapping[Part, Predictions]:
+        return self.assess().scores
 
     @property
     def own_test(self) -> Predictions:
@@ -65,8 +77,8 @@ class Round:
 
 
 class Ledger:
-    def __init__(self, writer: RunWriter, federation: Federation, courier: Courier) -> None:
-        self._writer, self._federation, self._courier = writer, federation, courier
+    def __init__(self, writer: RunWriter, federation: Federation) -> None:
+        self._writer, self._federation = writer, federation
         self._places = {client.name: index for index, client in enumerate(federation.clients)}
 
     def record(self, round_: Round) -> Row:
@@ -76,7 +88,7 @@ class Ledger:
         self._writer.append("blocks", _block_rows(round_))
         self._writer.append("diagnostics", _diagnostic_rows(round_))
         if not self._federation.own_models:
-            checkpoint = {"round": round_.number, "parameters": round_.global_model}
+            checkpoint = {"round": round_.number, "parameters": round_.assess().global_model}
             self._writer.append("checkpoints", [checkpoint])
         self._writer.append("rounds", [row])
         self._writer.commit()
@@ -104,8 +116,8 @@ class Ledger:
                 if personal := last.scores.get("personal_test"):
                     columns["personal_probabilities"] = personal.probabilities
             writer.append_columns("samples", columns)
-        if last.client_models:
-            own = zip(federation.clients, last.client_models, strict=True)
+        if models := last.assess().client_models:
+            own = zip(federation.clients, models, strict=True)
             writer.append("client_models", [{"client": c.name, "parameters": p} for c, p in own])
 
     def _round_row(self, round_: Round) -> Row:
@@ -119,10 +131,7 @@ class Ledger:
             "end_s": round_.end_s,
             "updates": len(drifts),
             "model_kept": round_.model_kept,
-            "total_pairs": self._courier.pairs,
-            "total_link_pairs": self._courier.link_pairs.behind(self._courier.pairs),
-            "total_uplink_bits": self._courier.classical_bits["upload"],
-            "total_classical_bits": sum(self._courier.classical_bits.values()),
+            **round_.totals,
             "beta": round_.combination.aggregate.beta,
             "mean_client_drift": sum(drifts) / len(drifts) if drifts else None,
             **_relative_errors([work for work in round_.ended if work.counts]),

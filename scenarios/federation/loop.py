@@ -1,7 +1,7 @@
 """A whole training: round after round, each scored and recorded, until a reason to stop."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import simpy
@@ -11,12 +11,12 @@ from analysis.runs.manifest import PREPROCESSING
 from netsim.randomness import stream
 from netsim.requests import Engine
 from scenarios.federation.courier import Courier, Waiting
-from scenarios.federation.ledger import Ledger, Round
-from scenarios.federation.personal import PersonalModels
+from scenarios.federation.ledger import Round
 from scenarios.federation.planning import TrainingPlan
-from scenarios.federation.scoring import Part, Scorer, scored_parts
+from scenarios.federation.recording import Recorder
+from scenarios.federation.scoring import Part, Scorer
 from scenarios.federation.stopping import reason_to_stop
-from scenarios.federation.summary import History, LearningSummary
+from scenarios.federation.summary import LearningSummary
 from scenarios.federation.trainings import Trainings
 from scenarios.federation.tuning import Tuning
 from scenarios.threads import Workers, one_blas_thread
@@ -42,11 +42,9 @@ def train(
     start = federation.personal.shared(start) if federation.personal else start
     out_of_time = env.timeout(settings.stop.time_s) if settings.stop.time_s else env.event()
     server = plan.make_server(trainings.train, start, out_of_time)
-    scorer = Scorer(federation, model, scored_parts(federation), workers)
-    personal = PersonalModels(federation, model, workers) if settings.personal else None
+    recorder = Recorder(federation, model, writer, workers)
     for_trials: dict[Part, int | None] = {"validation": settings.scored_samples}
     tuning = Tuning(federation, server, partial(Scorer, federation, model, for_trials, workers))
-    ledger, history = Ledger(writer, federation, courier), History(federation)
 
     number, stopped_by = 0, None
     with one_blas_thread():  # Only now, since building the model may have loaded a BLAS.
@@ -56,14 +54,8 @@ def train(
             start_s, before = env.now, server.state.parameters
             yield from tuning.before_round(number)
             result = yield from server.round(number, server.invite(number), tuning.trainer)
-            scores = scorer.score(result.models(federation), env.now, number)
-            own = result.client_models(federation) if personal or federation.own_models else []
-            if personal:
-                own, own_scores = personal.score(own, tuning.trainer, env.now, number)
-                scores |= own_scores
-            stopped_by = reason_to_stop(
-                server, number, scores["validation"], out_of_time=out_of_time.processed
-            )
+            assess = cache(partial(recorder.assess, result, tuning.trainer, env.now, number))
+            stopped_by = reason_to_stop(server, number, assess, out_of_time=out_of_time.processed)
             cancelled = (yield from server.dismiss()) if stopped_by else []
             kept = np.array_equal(before, server.state.parameters)
             round_ = Round(
@@ -75,12 +67,10 @@ def train(
                 busy=server.busy,
                 combination=result.combination,
                 model_kept=None if federation.own_models else kept,
-                global_model=result.global_model(federation),
-                client_models=own,
-                scores=scores,
+                totals=courier.totals(),
+                assess=assess,
             )
             trainings.write()
-            history.add(round_, ledger.record(round_))
+            recorder.add(round_, is_last=stopped_by is not None)
             on_progress(number / settings.rounds)
-    ledger.record_last_models(round_)
-    return history.summary(stopped_by, tuning.steps_skipped, transport.finish())
+    return recorder.history.summary(stopped_by, tuning.steps_skipped, transport.finish())

@@ -2,14 +2,14 @@
 
 import copy
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import simpy
 
 from learning.arrays import Floats
-from learning.federation.aggregation import ServerState
+from learning.federation.aggregation import Aggregate, ServerState
 from learning.federation.outgoing import Outgoing
 from learning.training.interface import LocalResult, Trainer
 from netsim.randomness import stream
@@ -136,6 +136,7 @@ class Server:
         combination = yield from self.transport.combine(state, ended, self.at_work, number)
         if not np.isfinite(combination.aggregate.state.parameters).all():
             raise SettingError(("learning", "aggregator"), "gave parameters that are not finite")
+        combination = _own_copy(combination)
         self.state = combination.aggregate.state
         self.memories = self.memories | {work.client.name: work.memory_after for work in ended}
         return RoundResult(
@@ -188,7 +189,7 @@ class Server:
                 extras=work.trained.extras,
                 geometry=federation.geometry,
             )
-            for hook in (*federation.hooks, federation.hostility.forge):
+            for hook in federation.hooks:
                 occasion = Occasion(seed=federation.seed, key=work.key, peers=peers)
                 work.outgoing = yield from hook(work.outgoing, occasion)
             yield from self.transport.upload(work)
@@ -196,3 +197,15 @@ class Server:
             work.client_drift = federation.distance(sent, work.outgoing.parameters)
         peers.leave(work.client.name)
         return work.counts
+
+
+def _own_copy(combination: Combination) -> Combination:
+    """A round may be recorded later, and a user's rule may have reused its arrays by then."""
+    made = combination.aggregate
+    aggregate = Aggregate(
+        state=replace(made.state, parameters=np.array(made.state.parameters)),
+        weights=None if made.weights is None else np.array(made.weights),
+        diagnostics={name: np.array(each) for name, each in made.diagnostics.items()},
+    )
+    participants, columns = list(combination.participants), dict(combination.columns)
+    return Combination(aggregate=aggregate, participants=participants, columns=columns)

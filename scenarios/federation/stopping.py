@@ -1,18 +1,20 @@
 """When a training ends."""
 
+from collections.abc import Callable
+
 from analysis.costs import target_metric
-from scenarios.federation.scoring import Predictions
+from scenarios.federation.ledger import Assessment
 from scenarios.federation.server import Server
 
 
 def reason_to_stop(
-    server: Server, round_number: int, validation: Predictions, *, out_of_time: bool
+    server: Server, round_number: int, assess: Callable[[], Assessment], *, out_of_time: bool
 ) -> str | None:
     """The key that ends the training after this round, if any."""
     federation, settings = server.federation, server.federation.settings
     if (goal := settings.stop.validation_accuracy) is not None:
         metric = target_metric(goal, federation.majority_accuracies["validation"])
-        if (score := validation.overall[metric]) is not None and score >= goal:
+        if (score := assess().scores["validation"].overall[metric]) is not None and score >= goal:
             return "validation_accuracy"
     if out_of_time:
         return "time"

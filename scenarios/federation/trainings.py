@@ -21,6 +21,7 @@ from scenarios.errors import SettingError, blame
 from scenarios.federation.assignments import Assignment
 from scenarios.federation.courier import Waiting
 from scenarios.federation.federation import Federation
+from scenarios.federation.schedules import Synchronous
 from scenarios.federation.transport import Download
 from scenarios.threads import Pending, Workers
 
@@ -47,6 +48,11 @@ class Trainings:
     ) -> None:
         self._env, self._circuits = env, _certain_circuits(federation)
         self._federation, self._writer, self._workers = federation, writer, workers
+        # Small trainings are quicker in a row than with the network's work between them.
+        all_count = (
+            isinstance(federation.schedule, Synchronous) and not federation.settings.stop.time_s
+        )
+        self._trains_at_once = all_count and federation.keeps_to_workloads and workers.threads == 1
         self._evaluators = {}
         for client in federation.clients:
             classes = len(federation.data.classes)
@@ -71,14 +77,18 @@ class Trainings:
             depth = self._federation.outline.depth
             return client.device.training_time_s(circuits, start_s, depth=depth)
 
-        # The task is handed in early and its result asked for late, so that trainings overlap, and
-        # so that one which is cancelled need never be computed.
         stored = self._stored.pop(key, None)
         if stored and key not in self._to_repeat:
             pending = Pending(result=lambda: (stored, False))
+        elif self._trains_at_once:
+            outcome = self._task(work, download, start_s)()
+            pending = Pending(result=lambda: outcome)
         else:
+            # It is handed in early and its result asked for late, so that trainings overlap, and
+            # so that one which is cancelled need never be computed.
             pending = self._workers.submit(self._task(work, download, start_s))
-        certain_s = time_s(self._circuits[client.name]) if self._circuits else 0.0
+        certain = self._circuits.get(client.name)
+        certain_s = 0.0 if certain is None else time_s(certain)
         try:
             yield env.timeout(download.delay_s)
             work.begin_training(download.parameters, download.extras, env.now)
@@ -91,15 +101,16 @@ class Trainings:
         result = stored or result
         if self._writer.durable:
             self._record(key, result, changed_itself)
-        work.training_s = time_s(result.circuits)
+        work.training_s = certain_s if result.circuits == certain else time_s(result.circuits)
         yield env.timeout(work.training_s - certain_s)
         return result
 
     def write(self) -> None:
         """Add the trainings since the last call to the run's tables."""
-        self._writer.append("trainings", self._rows)
-        self._writer.append("trainer_arrays", self._array_rows)
-        self._rows, self._array_rows = [], []
+        if self._rows:
+            self._writer.append("trainings", self._rows)
+            self._writer.append("trainer_arrays", self._array_rows)
+            self._rows, self._array_rows = [], []
 
     def _task(
         self, work: Assignment, download: Download, start_s: float

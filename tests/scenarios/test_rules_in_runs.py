@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import analysis
@@ -37,6 +38,30 @@ def test_an_aggregators_noise_follows_the_seed_and_the_round(train):
     one, again, other = (reported(run, "noise") for run in runs)
     assert np.array_equal(one, again)
     assert len(np.unique([one, other])) == 2 * one.size
+
+
+class InPlace:
+    """Answers with the same three arrays in every round."""
+
+    def __init__(self):
+        self.model, self.weights, self.calls = np.zeros(16), np.zeros(3), np.zeros(1)
+
+    def aggregate(self, state, updates):
+        self.calls += 1
+        self.weights[:] = np.eye(3)[int(self.calls[0]) % 3]
+        self.model[:] = self.weights @ [each.parameters for each in updates]
+        moved = ServerState(parameters=self.model)
+        return Aggregate(state=moved, weights=self.weights, diagnostics={"calls": self.calls})
+
+
+def test_a_sweep_records_each_round_as_a_single_run_does(train, star_file, tmp_path):
+    own = {"learning.aggregator": InPlace(), "learning.rounds": 45}
+    study = {"base": scenarios.load(star_file, overrides=own), "seeds": [3]}
+    (folder,) = analysis.load_study(scenarios.sweep(study, tmp_path / "study", jobs=1))["folder"]
+    swept, single = analysis.load_run(folder), train({**own, "seed": 3})
+    assert reported(swept, "calls").ravel().tolist() == list(range(1, 46))
+    for table in ("rounds", "clients", "checkpoints"):
+        pd.testing.assert_frame_equal(swept.table(table), single.table(table))
 
 
 def test_an_aggregators_noise_is_the_same_after_a_resume(star_file, tmp_path):

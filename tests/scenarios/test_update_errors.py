@@ -55,5 +55,18 @@ def test_an_encoding_of_ones_own_is_split_too_and_sees_each_message_once(train):
     assert encoding.messages == 9
 
 
+class Shrinking(Halving):
+    def transmit(self, message, paulis, generator):
+        self.messages += 1
+        change = message.parameters - message.sender_reference
+        return Reception(parameters=message.receiver_reference + change / self.messages)
+
+
+def test_what_an_encoding_remembers_is_not_taken_for_the_channels_error(train):
+    rounds = train({"learning.uplink": Shrinking()}).rounds
+    assert (rounds["update_channel_error"] == 0).all()
+    assert (rounds["update_compression_error"] > 0).all()
+
+
 def test_a_classical_upload_has_no_error(train):
     assert train({"learning.uplink": "classical"}).summary["learning"]["mean_update_error"] == 0

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Self
 
 from netsim.drift.kinds import Period
@@ -191,7 +191,12 @@ class Network:
             self.router.planner.refuse_floor(plan, min_fidelity)
         if during_s:
             plan = self.router.planner.during(plan, *during_s)
-        return estimate(self, plan, source, lanes, min_fidelity or 0.0)
+        return self._estimate(plan, source, lanes, min_fidelity or 0.0)
+
+    @cached_property
+    def _estimate(self) -> Callable[..., Estimate]:
+        """Each run of a sweep asks for the same ones."""
+        return lru_cache(maxsize=4096)(partial(estimate, self))
 
     @cached_property
     def _under_policy(self) -> Callable[..., list[Estimate | None]]:

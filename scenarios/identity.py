@@ -61,9 +61,9 @@ def record(scenario: Scenario, *, home: str = "", fresh_code: str | None = None)
     `home` leads from the run's folder to the one that keeps the handed-over data. A sweep gives
     `fresh_code`, the result of `own_code`, since its new processes load what is on disk now.
     """
-    paths, resolved = scenario.input_files(), scenario.resolved()
+    paths, plugins, resolved = scenario.input_files(), scenario.plugins(), scenario.resolved()
     custom, digests, sources = {}, {}, []
-    for key, plugin in scenario.plugins().items():
+    for key, plugin in plugins.items():
         part = _part(key)
         if isinstance(plugin.name, PythonObject):
             contents = _held_by(plugin.name.value, key)
@@ -80,7 +80,7 @@ def record(scenario: Scenario, *, home: str = "", fresh_code: str | None = None)
     # An input counts by its contents and its format, so that a study can move to another folder.
     portable: dict[KeyPath, object] = {key: _contents(path) for key, path in paths.items()}
     settings = with_values(resolved, {**portable, ("seed",): None})
-    stated = versions(scenario)
+    stated = versions(scenario.network.engine, plugins)
     if fresh_code and custom.keys() - stated.keys():
         # No stored run can then be taken for this one, and none is overwritten.
         settings = [settings, uuid4().hex]
@@ -108,11 +108,11 @@ def plugin_code(plugin: Plugin) -> str:
     return sha256_of([entry.value, entry.dist and entry.dist.version, package_sha256(entry.module)])
 
 
-def versions(scenario: Scenario) -> dict[str, str]:
+def versions(engine: str, plugins: Mapping[KeyPath, Plugin]) -> dict[str, str]:
     """Those of Python, of the libraries that results depend on, and of the user's rules."""
-    names = (*_LIBRARIES, "sequence") if scenario.network.engine == "sequence" else _LIBRARIES
+    names = (*_LIBRARIES, "sequence") if engine == "sequence" else _LIBRARIES
     found = {name: _version(name) for name in names}
-    for key, plugin in scenario.plugins().items():
+    for key, plugin in plugins.items():
         with blame(*key):
             found[_part(key)] = _stated_version(plugin.provided(), key)
     known = {name: version for name, version in found.items() if version is not None}

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from analysis.documents.numbers import number_text
-from netsim.drift import Trace
+from netsim.drift import Drifting, Trace
 from netsim.elements import element_name
 from netsim.engine.conditions import drifting_values
 from netsim.engine.outages import Outages
@@ -65,8 +66,7 @@ def cut_off_notes(network: Network, routes: Iterable[Route], end_s: float) -> It
 def drift_notes(network: Network, devices: Mapping[str, Device], end_s: float) -> Iterator[str]:
     """Where the values of a run that ends then are not those that their drifts describe."""
     owners = {f"{name}'s processor": device.drifting_values for name, device in devices.items()}
-    for element in network.drifting:
-        owners[element_name(element)] = drifting_values(network, 0, element)
+    owners |= _drifts_by_name(network)
     outlasted, clipped = [], []
     for owner, values in owners.items():
         for name, value in values.items():
@@ -83,6 +83,14 @@ def drift_notes(network: Network, devices: Mapping[str, Device], end_s: float) -
         )
     if clipped:
         yield f"Drift is clipped to the valid range, which moves the mean: {some_of(clipped, 3)}."
+
+
+@lru_cache(maxsize=4)
+def _drifts_by_name(network: Network) -> dict[str, dict[str, Drifting]]:
+    """Once for the runs of a sweep that share the network."""
+    return {
+        element_name(each): dict(drifting_values(network, 0, each)) for each in network.drifting
+    }
 
 
 def _rare_pairs(flows: Flows, end_s: float) -> Iterator[str]:

@@ -69,6 +69,11 @@ def _array(values: Any, kind: str) -> pa.Array:
         return _from_buffers(kind, numbers == numbers, [numbers])
     if isinstance(values, np.ndarray) and kind == "int" and values.dtype.kind in "iub":
         return _from_buffers(kind, np.ones(len(values), bool), [values.astype(np.int64)])
+    if isinstance(values, np.ndarray) and kind == "floats" and values.ndim == 2:
+        offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+        numbers = values.astype(np.float64).ravel()
+        return _from_buffers(kind, [True] * len(values), [offsets], [_array(numbers, "float")])
+    values = values.tolist() if isinstance(values, np.ndarray) else values
     valid = [value is not None for value in values]
     if kind == "int":
         return _from_buffers(kind, valid, [np.array([each or 0 for each in values], np.int64)])

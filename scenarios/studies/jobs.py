@@ -148,12 +148,13 @@ _loaded_plugins: dict[tuple[str, str], str] = {}
 
 
 def _check_libraries(scenario: Scenario, expected: Identity) -> None:
-    found = versions(scenario)
+    plugins = scenario.plugins() if expected.custom else {}
+    found = versions(scenario.network.engine, plugins)
     for name, version in expected.versions.items():
         if found.get(name) != version:
             theirs = found.get(name, "missing")
             raise OtherCodeError(f"a worker has {name} {theirs}, and the sweep has {version}")
-    for key, plugin in scenario.plugins().items() if expected.custom else ():
+    for key, plugin in plugins.items():
         if isinstance(plugin.name, str):
             if (entry := (plugin.group, plugin.name)) not in _loaded_plugins:
                 with blame(*key):

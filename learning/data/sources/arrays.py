@@ -153,7 +153,10 @@ def _read_all(path: Path, *, is_labelled: bool) -> tuple[_Arrays, list[str]]:
 
     try:
         if path.is_dir():
-            for key, each in _all_idx_files(path).items():
+            files = _idx_files(path)
+            if absent := [each for key, each in _MNIST_FILES.items() if key not in files]:
+                raise DataError("file", f"{path} lacks {listing(absent)}, gzipped or not")
+            for key, each in files.items():
                 name = each.name
                 with (gzip.open if name.lower().endswith(".gz") else open)(each, "rb") as file:
                     read(key, file, _idx_header)
@@ -201,13 +204,6 @@ def _idx_files(folder: Path) -> dict[tuple[str, str], Path]:
                 raise DataError(
                     "file", f"{twin.name} and {file.name} are of two data sets; keep one a folder"
                 )
-    return files
-
-
-def _all_idx_files(folder: Path) -> dict[tuple[str, str], Path]:
-    files = _idx_files(folder)
-    if absent := [name for key, name in _MNIST_FILES.items() if key not in files]:
-        raise DataError("file", f"{folder} lacks {listing(absent)}, gzipped or not")
     return files
 
 

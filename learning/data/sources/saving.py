@@ -1,7 +1,6 @@
 """Samples that a program holds in memory, saved as a file that reads back the same."""
 
 import math
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -31,12 +30,8 @@ def save_samples(samples: object, folder: Path) -> dict[str, object]:
     samples = [_dense(each) for each in _in_order(samples)]
     if isinstance(samples[0], pd.DataFrame):
         return _save_labelled_frames(samples, folder)
-    path = folder / "samples.npz"
-    # numpy.savez would stamp each array with the time.
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, values in zip(_ARRAY_NAMES[len(samples)], samples, strict=True):
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
-                np.save(file, _array(name, values), allow_pickle=False)
+    named = zip(_ARRAY_NAMES[len(samples)], samples, strict=True)
+    np.savez(path := folder / "samples.npz", **{name: _array(name, each) for name, each in named})
     return {"file": path}
 
 

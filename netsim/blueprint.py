@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from netsim import physics
-from netsim.hardware import Drifted, Link, Node
+from netsim.hardware import Link, Node
+from netsim.hardware.link import Drifted
 from netsim.heralding import Value
 
 # What a `Step` does with a pair.

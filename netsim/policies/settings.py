@@ -8,7 +8,7 @@ from pydantic import Field
 
 from netsim.elements import Ends
 from netsim.errors import NetworkError
-from netsim.hardware import Delay, Lifetime
+from netsim.hardware.common import Delay, Lifetime
 from netsim.parameters import check_fields
 from netsim.paths.plan import Description
 from netsim.requests import MAX_LANES

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from netsim.elements import element_name
-from netsim.hardware import LIGHT_SPEED_M_PER_S, Link
+from netsim.hardware.link import LIGHT_SPEED_M_PER_S, Link
 from netsim.network import Network
 from netsim.paths import Plan
 from netsim.topology.sequence_config import HERALDING_DELAYS

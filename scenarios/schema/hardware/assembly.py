@@ -7,7 +7,8 @@ from netsim import physics
 from netsim.drift import Drift
 from netsim.elements import Ends, element_name, link_key
 from netsim.errors import NetworkError
-from netsim.hardware import SET_BY_END, Link, Node
+from netsim.hardware import Link, Node
+from netsim.hardware.link import SET_BY_END
 from netsim.network import no_such_node
 from netsim.topology import Graph, missing_lengths_message
 from netsim.topology.graph import check_size

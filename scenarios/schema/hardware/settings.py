@@ -10,16 +10,15 @@ from pydantic import (
 )
 
 from netsim.drift import Quantity
-from netsim.hardware import (
+from netsim.hardware.link import (
     DERIVED_FROM,
     HERALDING_OF,
     LINK_DRIFTS,
-    NODE_DRIFTS,
     SAME_DRIFTS,
     Link,
-    Node,
     check_paulis,
 )
+from netsim.hardware.node import NODE_DRIFTS, Node
 from scenarios.errors import SettingError, blame
 from scenarios.schema.base import Metres, Name, Overlay, Probability
 from scenarios.schema.derived import Keys, form, keys_of

@@ -1,4 +1,4 @@
-"""The hardware of one link and of one node. Each field is a key of scenarios too."""
+"""The hardware of one link. Each field is a key of scenarios too."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,24 +10,17 @@ from pydantic import Field
 
 from netsim import heralding
 from netsim.drift import Drift, Quantity, Recalibration
-from netsim.drift.kinds import Period
-from netsim.drift.recalibration import OutagePeriod
 from netsim.errors import NetworkError, require_within
+from netsim.hardware.common import MAX_TIME_S, MIN_TIME_S, Delay, Failures, check_changes
 from netsim.heralding import Arms, Heralds, Value
-from netsim.parameters import Key, NonNegative, Positive, Probability, check_fields
+from netsim.parameters import NonNegative, Positive, Probability, check_fields
 from netsim.physics import Paulis
 
 LIGHT_SPEED_M_PER_S = 2e8
 """In fibre."""
 SOURCE_FREQUENCY_HZ = 1e6
 """Of a link that gives neither its source's frequency nor the time of an attempt."""
-MAX_MEMORIES = 100_000
-MIN_TIME_S = 1e-12
-"""The shortest attempt or coherence time."""
-MAX_TIME_S = 1e12
-"""The longest attempt, delay or operation."""
 
-_LIFETIME = Quantity(low=MIN_TIME_S, high=math.inf)
 LINK_DRIFTS = {
     "depolarizing": Quantity(),
     "fidelity": Quantity(low=0.25, is_fidelity=True),
@@ -39,21 +32,10 @@ LINK_DRIFTS = {
     "dark_counts": Quantity(high=0.5),
     "flight_time": Quantity(high=MAX_TIME_S),
 }
-NODE_DRIFTS = {
-    "coherence_time": _LIFETIME,
-    "dephasing_time": _LIFETIME,
-    "swap_success": Quantity(),
-    "gate_fidelity": Quantity(is_fidelity=True),
-    "measurement_fidelity": Quantity(low=0.5, is_fidelity=True),
-}
-DRIFTING_QUANTITIES = LINK_DRIFTS | NODE_DRIFTS
-"""What can drift, by its key in a `drift` mapping."""
 
 Drifted = Mapping[str, Value]
 """The present values of whatever drifts, by those keys: floats, or arrays over time."""
 PauliErrors = Annotated[tuple[Probability, ...], Field(min_length=4, max_length=4)]
-Lifetime = Annotated[float, Field(ge=MIN_TIME_S)]
-Delay = Annotated[float, Field(ge=0, le=MAX_TIME_S)]
 _Bright = Annotated[float, Field(gt=0, le=0.5)]
 _BY_END = Field(min_length=2, max_length=2)
 
@@ -77,19 +59,6 @@ DERIVED_FROM = {
 """The parameters that a value is worked out from, unless it is given."""
 SET_BY_END = ("efficiency", "bright_state_population")
 SAME_DRIFTS = (("depolarizing", "fidelity"), ("attenuation", "loss"))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Failures:
-    """Random breakdowns. The times to fail and to repair are exponential, with these means."""
-
-    mean_up_s: Annotated[OutagePeriod, Key("every")]
-    """The mean time from a repair to the next breakdown."""
-    mean_repair_s: Annotated[Period, Key("repair")]
-    """The mean time that a repair takes."""
-
-    def __post_init__(self) -> None:
-        check_fields(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +133,7 @@ class Link:
         for one, other in SAME_DRIFTS:
             if {one, other} <= self.drift.keys():
                 raise NetworkError(f"{one} and {other} are one value; let only one of them drift")
-        _check_changes(self)
+        check_changes(self, LINK_DRIFTS)
 
     def reversed(self) -> Self:
         """The same link, described from its other end."""
@@ -317,79 +286,6 @@ class Link:
         return 1 - error, errors[0], errors[1], errors[2]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Node:
-    """A site with quantum memories, which can end a path or repeat along it.
-
-    The arguments are the keys of a scenario's `node`, with their unit added to the name.
-    """
-
-    memories: Annotated[int, Field(ge=0, le=MAX_MEMORIES)] = 8
-    """Qubits that it can store, for all its links together. A lane holds one at each end of each
-    hop."""
-    communication_qubits: Annotated[int, Field(ge=1, le=MAX_MEMORIES)] | None = None
-    """The most memories that can attempt at once, on all its links together. None is all."""
-    coherence_time_s: Lifetime | None = None
-    """T, where a stored qubit multiplies w by exp(−t/T). None is no decay."""
-    dephasing_time_s: Lifetime | None = None
-    """T₂, the same for phase errors alone. None is no dephasing."""
-    dephasing_attempts: Annotated[float, Field(ge=1e-3)] | None = None
-    """N, where each attempt multiplies the coherence of the node's stored qubits by exp(−1/N).
-    None leaves them undisturbed."""
-    swap_success: Probability = 1.0
-    """The chance that a swap at this node succeeds."""
-    gate_fidelity: Probability = 1.0
-    """The chance that its two-qubit gate does not depolarize, in swaps and purification."""
-    measurement_fidelity: Annotated[float, Field(ge=0.5, le=1)] = 1.0
-    """The chance that it reads a qubit correctly, in swaps and purification."""
-    gate_time_s: Delay = 0.0
-    """How long the two-qubit gate of a swap or a purification takes. Qubits decay meanwhile."""
-    measurement_time_s: Delay = 0.0
-    """How long the readout after that gate takes."""
-    reset_time_s: Delay = 0.0
-    """How long a freed memory takes before it can attempt again."""
-    trusted: bool = False
-    """Whether it relays key instead of swapping, and so knows that key. This holds for masks and
-    for flows without `requests`. Whatever needs entanglement is still swapped."""
-    drift: Mapping[str, Drift] = field(default_factory=dict)
-    """How values change with time, by their keys in a scenario, such as `coherence_time`."""
-    recalibration: Recalibration | None = None
-    """Periodic down time that resets the drift."""
-    failures: Failures | None = None
-    """Random breakdowns."""
-
-    def __post_init__(self) -> None:
-        check_fields(self)
-        _check_changes(self)
-
-    @property
-    def most_attempting(self) -> int:
-        """How many of its memories can attempt at once."""
-        return min(self.communication_qubits or self.memories, self.memories)
-
-    @property
-    def takes_turns(self) -> bool:
-        """Whether it has fewer communication qubits than memories."""
-        return self.most_attempting < self.memories
-
-    @property
-    def operation_s(self) -> float:
-        """How long a swap or a round of purification takes here: one gate, then the readout."""
-        return self.gate_time_s + self.measurement_time_s
-
-    @property
-    def nominal(self) -> dict[str, float]:
-        """The values that can drift at this node."""
-        values = {
-            "coherence_time": self.coherence_time_s,
-            "dephasing_time": self.dephasing_time_s,
-            "swap_success": self.swap_success,
-            "gate_fidelity": self.gate_fidelity,
-            "measurement_fidelity": self.measurement_fidelity,
-        }
-        return {name: value for name, value in values.items() if value is not None}
-
-
 def _by_end(value: Value | tuple[float, ...]) -> Arms:
     return (value[0], value[1]) if isinstance(value, tuple) else (value, value)
 
@@ -397,22 +293,3 @@ def _by_end(value: Value | tuple[float, ...]) -> Arms:
 def check_paulis(paulis: Sequence[float]) -> None:
     if not abs(sum(paulis) - 1) < 1e-9:
         raise NetworkError(f"paulis sum to {sum(paulis):.10g}; they must sum to 1")
-
-
-def _check_changes(hardware: Link | Node) -> None:
-    """Refuse a drift, a recalibration or failures that cannot act on this hardware."""
-    for name, kind in (("recalibration", Recalibration), ("failures", Failures)):
-        if not isinstance(value := getattr(hardware, name), kind | None):
-            raise NetworkError(f"{name} is {value!r}; expected a {kind.__name__} or None")
-    if hardware.recalibration and not hardware.recalibration.duration_s and not hardware.drift:
-        raise NetworkError(
-            "the recalibration has no effect, because nothing drifts and it takes no time"
-        )
-    nominal = hardware.nominal if hardware.drift else {}
-    for name, drift in hardware.drift.items():
-        if name not in nominal:
-            raise NetworkError(
-                f"{name} cannot drift here, because it has no value or another setting takes its "
-                f"place; these can: {', '.join(nominal)}"
-            )
-        DRIFTING_QUANTITIES[name].check(name, nominal[name], drift)

@@ -80,12 +80,15 @@ class GhzSums(PrivateSums):
     def __init__(self, federation: Federation, privacy: GhzPrivacy) -> None:
         plan, section = PrivatePlan(federation, privacy), federation.settings
         refuse(_useless_pairs(plan))
-        self._routes = {route.name: route.estimate for route in plan.routes if route.estimate}
+        self._nominal = {route.name: route.estimate for route in plan.routes if route.estimate}
+        """By client, what its route to the server is expected to give."""
         least = privacy.cluster_size or 0
-        best = ghz_sum.default_cluster_size([_contrast(e.paulis) for e in self._routes.values()])
-        # Clients of like rates go together, so that few pairs decay while they wait.
+        best = ghz_sum.default_cluster_size([_contrast(e.paulis) for e in self._nominal.values()])
         most = _largest_cluster(plan, max(least, plan.smallest_group))
-        plan.form_groups(lambda name: -self._routes[name].rate_hz, least, best, most)
+        # Clients of like rates go together, so that few pairs decay while they wait.
+        plan.form_groups(
+            lambda name: -self._nominal[name].rate_hz, least=least, best=best, most=most
+        )
         if least > plan.at_work:
             problem = f"a round has only {plan.at_work} clients"
             raise SettingError(("learning", "privacy", "cluster_size"), problem)
@@ -107,7 +110,7 @@ class GhzSums(PrivateSums):
         self._made = self._tested = self._rejections = 0
         self._links = {
             name: (read_exactly(np.array([each.paulis])), self._later_states * self._state_s)
-            for name, each in self._routes.items()
+            for name, each in self._nominal.items()
         }
 
     def cost(self, client: Client, round_number: int, chance: float = 1) -> Cost:
@@ -120,9 +123,9 @@ class GhzSums(PrivateSums):
         # The clusters share the network, so every client's pairs take as long as all of them.
         routes = [
             replace(route, estimate=replace(estimate, lanes=0, rate_hz=1 / self._state_s))
-            for route, estimate in zip(self.routes, self._routes.values(), strict=True)
+            for route, estimate in zip(self.routes, self._nominal.values(), strict=True)
         ]
-        members = [self._routes[name] for cluster in plan.groups for name in cluster]
+        members = [self._nominal[name] for cluster in plan.groups for name in cluster]
         trains = plan.at_work * (1 - self.federation.settings.sampling.dropout)
         cost = functools.partial(self.cost, chance=plan.summed_clients / (trains or 1))
         pairs, time_s = scaling * len(members), scaling * self._state_s

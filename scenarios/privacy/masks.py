@@ -64,7 +64,7 @@ class MaskedSums(PrivateSums):
         plan = PrivatePlan(federation, privacy)
         plan.expects_absences |= bool(privacy.recovered_dropout)
         # Clients with like sample counts lose the least to flattened weights.
-        plan.form_groups(plan.samples.__getitem__, 0, best=len(plan.names), most=len(plan.names))
+        plan.form_groups(plan.samples.__getitem__)
         trusts = any(node.trusted for node in federation.network.nodes.values())
         if privacy.colluders is None and trusts and privacy.uses_pairs:
             plan.colluders = min(plan.colluders, 1 + plan.insiders)

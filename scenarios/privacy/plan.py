@@ -83,15 +83,18 @@ class PrivatePlan:
         self.score_bits = _score_bits(federation) if section.stop.validation_accuracy else 0
         """The length of each round's sum of validation scores."""
 
-    def form_groups(self, rank: Callable[[str], float], least: int, best: int, most: int) -> None:
-        """Of clients who are alike in `rank`, and of at `most` so many.
+    def form_groups(
+        self, rank: Callable[[str], float], *, least: int = 0, best: int = 0, most: int = 0
+    ) -> None:
+        """Put clients who are alike in `rank` in groups of at `least` and at `most` so many.
 
-        Unless it is told the `least`, a group is as small as can be where clients may be absent,
-        and otherwise near the `best` size. Unless it is stated, `colluders` becomes what the
-        groups' sample counts tolerate.
+        Without a `least`, groups are as small as can be where clients may be absent, and otherwise
+        near the `best` size, which by default is the largest. Unless it is stated, `colluders`
+        then becomes what the groups' sample counts tolerate.
         """
         self._rank, self._least = rank, least or self._privacy.group or 0
-        self._best, self._most = min(best, most), most
+        self._most = most or len(self.names)
+        self._best = min(best or self._most, self._most)
         self.groups = self._divide(self.names)
         self._groups_at_work = math.floor(self.at_work / len(self.names) * len(self.groups) + 0.5)
         if self.sums_each_group:
@@ -99,8 +102,8 @@ class PrivatePlan:
         if self._privacy.colluders is None:
             counts = [np.array([self.samples[name] for name in each]) for each in self.groups]
             tolerated = [tolerated_colluders(flattened(each, 0)) for each in counts]
-            most = 1 if self.expects_absences else _MOST_DEFAULT_COLLUDERS
-            self.colluders = max(self.insiders, min([most + self.insiders, *tolerated]))
+            cap = 1 if self.expects_absences else _MOST_DEFAULT_COLLUDERS
+            self.colluders = max(self.insiders, min([cap + self.insiders, *tolerated]))
 
     def regroup(self, clients: Sequence[str]) -> list[Group]:
         """Groups for clients who were in no sum yet. With sums of their own, they never change."""

@@ -130,16 +130,16 @@ class PrivateSums(Transport):
         self._skipped, self._most_weight_moved = 0, 0.0
 
     @abstractmethod
-    def _direction_count(self, size: int) -> int:
-        """Along how many a round measures a vector of this size."""
-
-    @abstractmethod
     def _sum_for_scaling(self) -> Waiting[None]:
         """Take the time and the pairs of the sum from which the features are scaled."""
 
     @abstractmethod
     def _sums(self, now: Round, groups: list[Group]) -> Waiting[list[Sum]]:
         """What the server learns of these whole groups. `NoSumError` leaves them all out."""
+
+    def _direction_count(self, size: int) -> int:
+        """Along how many directions a round measures a vector of this size."""
+        return size
 
     def _columns(self) -> Row:
         """The protocol's own, in the row of the round that has just ended."""

@@ -112,6 +112,7 @@ class GhzSums(PrivateSums):
             name: (read_exactly(np.array([each.paulis])), self._later_states * self._state_s)
             for name, each in self._nominal.items()
         }
+        """By client, the pairs of its last round and their time. At first, those expected."""
 
     def cost(self, client: Client, round_number: int, chance: float = 1) -> Cost:
         """That of work which goes into a sum with this `chance`."""
@@ -222,11 +223,10 @@ class GhzSums(PrivateSums):
         def read(
             cohort: Cohort, name: str, rows: Floats, spread: float
         ) -> tuple[Reading | None, float]:
-            clusters, terms = (
-                {each: passed[each] for each in cohort.groups},
-                self._terms(now.sizes[name]),
+            clusters = {each: passed[each] for each in cohort.groups}
+            return self._terms(now.sizes[name]).add(
+                clusters, cohort.weights, rows, spread, generator
             )
-            return terms.add(clusters, cohort.weights, rows, spread, generator)
 
         for owner, together in self._plan.by_sum(list(passed)).items():
             cohort = self._weigh(now, owner, together, links)

@@ -67,6 +67,7 @@ class MaskedSums(PrivateSums):
         plan.form_groups(plan.samples.__getitem__)
         trusts = any(node.trusted for node in federation.network.nodes.values())
         if privacy.colluders is None and trusts and privacy.uses_pairs:
+            # Every further colluder multiplies the sets of relays that the graph must withstand.
             plan.colluders = min(plan.colluders, 1 + plan.insiders)
         super().__init__(plan)
         self._privacy, self._noise = privacy, shared_noise(plan)
@@ -103,10 +104,8 @@ class MaskedSums(PrivateSums):
     def notes(self) -> Iterator[str]:
         yield from super().notes()
         noise = self._noise
-        if (
-            noise
-            and (excess := noise.clients / (noise.clients - noise.colluders)) > _NOTABLE_EXCESS
-        ):
+        excess = noise.clients / (noise.clients - noise.colluders) if noise else 1
+        if noise and excess > _NOTABLE_EXCESS:
             yield (
                 f"To withstand {noise.colluders} colluders, a sum has {excess:.2g} times the noise "
                 "variance that a trusted server would add. A lower privacy.colluders lowers it."
@@ -128,9 +127,8 @@ class MaskedSums(PrivateSums):
         start_s, ring = self._env.now, self._ring
         ring.restock(ring.everyone, round_number)
         if isinstance(self.federation.schedule, Deadline):
-            yield from ring.gather(
-                ring.everyone, round_number, self._alarm(self._stop_s), most=True
-            )
+            alarm = self._alarm(self._stop_s)
+            yield from ring.gather(ring.everyone, round_number, alarm, most=True)
         yield from super().prepare(round_number)
         self._earlier_waits_s += self._wait_s
         self._wait_s = self._env.now - start_s
@@ -290,7 +288,9 @@ class MaskedSums(PrivateSums):
                 self._leave_out([work], NoSumError(f"{why} after the cohort was fixed"))
         if not groups:
             raise NoSumError("no group was left")
-        return cohort.only(groups)
+        if not (left := cohort.only(groups)).weight_left:
+            raise NoSumError("those who were left had no weight")
+        return left
 
     def _read(
         self,
@@ -301,7 +301,7 @@ class MaskedSums(PrivateSums):
         coordinates: Floats,
         spread: float,
     ) -> tuple[Reading | None, float]:
-        """The clients round to a `unit` that is set, or else suits the spread, or forge words."""
+        """The clients round to the noise's `unit`, or else to one that suits the spread."""
         if not unit and math.isnan(spread):
             spread = masked_sum.first_spread(coordinates, add)
         unit = unit or masked_sum.unit_for(spread, self._bits, self._summed)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import scenarios
+from learning.federation.fedavg import FedAvg
 
 SEEDS = {"learning.privacy.key": "seed"}
 EXCHANGE = {"learning.privacy.key": "post_quantum"}
@@ -61,6 +62,16 @@ def test_a_late_drop_out_costs_its_group_and_the_rest_are_summed_rightly(run, st
     )
     left_out = (~present["summed"]).groupby(present["round"]).sum()
     assert (left_out <= 3 * failed.reindex(left_out.index, fill_value=0)).all()
+
+
+def test_groups_that_are_left_without_any_weight_are_not_summed(run):
+    class FirstAlone(FedAvg):
+        def weights(self, participants):
+            return np.eye(len(participants))[0]
+
+    changes = {"learning.privacy.late_dropout": 0.2, "learning.rounds": 8}
+    result = run(EXCHANGE | changes | {"learning.model": "logistic"}, aggregator=FirstAlone())
+    assert "those who were left had no weight" in set(result.table("clients")["reason"])
 
 
 def test_a_round_that_everyone_drops_out_of_keeps_its_model(run):

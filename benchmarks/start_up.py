@@ -6,12 +6,13 @@ With `--against FOLDER`, the same commands are also timed in that checkout of an
 import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.experiments import table
 
@@ -56,31 +57,43 @@ def measure(
     return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def results(checkout: Path, repeats: int) -> dict[str, tuple[float, ...]]:
-    def median(arguments: str, before: Path | None = None) -> tuple[float, ...]:
-        samples = [measure(checkout, arguments, before) for _ in range(repeats)]
-        return tuple(map(statistics.median, zip(*samples, strict=True)))
+def medians(
+    folders: dict[Path, Path | None], arguments: str, repeats: int
+) -> list[tuple[float, ...]]:
+    """For each checkout, from its folder. They take turns, since a machine's speed wanders."""
+    turns = [
+        [measure(checkout, arguments, before) for checkout, before in folders.items()]
+        for _ in range(repeats)
+    ]
+    return [tuple(own) for own in np.median(turns, axis=0)]
 
-    found = {f"`qfedsim {arguments}`": median(arguments) for arguments in COMMANDS}
-    with tempfile.TemporaryDirectory() as empty:
-        found["The same, compiling its kernels"] = measure(
-            checkout, COMMANDS[-1], NUMBA_CACHE_DIR=empty
-        )
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"PYTHONPATH": str(checkout)}
-        command = [sys.executable, "-c", STOP_NEAR_THE_END]
-        subprocess.run(command, cwd=folder, env=environment, check=True)
-        found["`--resume` of its last tenth, without figures"] = median(RESUME, Path(folder))
+
+def results(checkouts: list[Path], repeats: int) -> dict[str, list[tuple[float, ...]]]:
+    empty: dict[Path, Path | None] = dict.fromkeys(checkouts)
+    found = {f"`qfedsim {each}`": medians(empty, each, repeats) for each in COMMANDS}
+    with tempfile.TemporaryDirectory() as scratch:
+        stopped = {checkout: Path(tempfile.mkdtemp(dir=scratch)) for checkout in checkouts}
+        found["The same, compiling its kernels"] = [
+            measure(checkout, COMMANDS[-1], NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch))
+            for checkout in checkouts
+        ]
+        for checkout, folder in stopped.items():
+            environment = os.environ | {"PYTHONPATH": str(checkout)}
+            command = [sys.executable, "-c", STOP_NEAR_THE_END]
+            subprocess.run(command, cwd=folder, env=environment, check=True)
+        found["`--resume` of its last tenth, without figures"] = medians(stopped, RESUME, repeats)
     return found
 
 
 def main(repeats: int = 5, against: Path | None = None) -> None:
-    ours = results(HERE, repeats)
-    theirs = results(against.resolve(), repeats) if against else {}
-    rows = [[name, f"{seconds:.2f}", f"{peak:.0f}"] for name, (seconds, peak) in ours.items()]
-    for row, (seconds, _) in zip(rows, theirs.values(), strict=False):
-        row.append(f"{seconds:.2f}")
-    print(table(["Command", "Seconds", "Peak MB", "Other checkout, seconds"][: len(rows[0])], rows))
+    rows = []
+    checkouts = [HERE, against.resolve()] if against else [HERE]
+    for name, ((seconds, peak), *others) in results(checkouts, repeats).items():
+        rows.append([name, f"{seconds:.2f}", f"{peak:.0f}"])
+        for theirs, _ in others:
+            rows[-1] += [f"{theirs:.2f}", f"{seconds / theirs:.2f}"]
+    header = ["Command", "Seconds", "Peak MB", "Other checkout, seconds", "Ratio"]
+    print(table(header[: len(rows[0])], rows))
 
 
 if __name__ == "__main__":

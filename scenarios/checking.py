@@ -8,9 +8,9 @@ from scenarios.federation.guarantee import guarantee
 from scenarios.federation.planning import TrainingPlan
 from scenarios.federation.regions import Regions
 from scenarios.federation.uploads import SingleUploads
-from scenarios.layout import TopologyCounts, topology_counts
+from scenarios.layout import topology_counts
+from scenarios.network_notes import CLASSICAL_LIMIT, classical_limit_notes
 from scenarios.networks import blaming_the_policy
-from scenarios.notes import CLASSICAL_LIMIT, ClassicalLimit, classical_limit_notes
 from scenarios.plan import plan_run
 from scenarios.routes import Route, unless_down
 from scenarios.schema.scenario import Scenario
@@ -57,11 +57,11 @@ class LearningReport(TypedDict):
 
 
 class Report(TypedDict):
-    topology: TopologyCounts
+    topology: dict[str, int]
     routes: list[RouteReport]
     flows_share: bool
     """Whether the figures of steady flows allow for each other, as they do under a policy."""
-    classical_limit: ClassicalLimit
+    classical_limit: dict[str, float]
     learning: NotRequired[LearningReport]
     cpu_s: float
     disk_bytes: int

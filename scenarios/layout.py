@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from typing import TypedDict
 
 from netsim.errors import NetworkError
 from netsim.hardware import Link
@@ -13,27 +12,12 @@ from scenarios.federation.transport import Transport
 from scenarios.schema.scenario import Scenario
 
 
-class TopologyCounts(TypedDict):
-    nodes: int
-    links: int
-
-
-class Layout(TypedDict):
-    """The content of a run's network.json."""
-
-    nodes: list[dict[str, object]]
-    links: list[dict[str, object]]
-    routes: list[dict[str, object]]
-    server: str | None
-    regions: dict[str, list[str]]
-    geographic: bool
-
-
-def topology_counts(network: Network) -> TopologyCounts:
+def topology_counts(network: Network) -> dict[str, int]:
     return {"nodes": len(network.nodes), "links": len(network.links)}
 
 
-def layout(scenario: Scenario, network: Network, transport: Transport | None) -> Layout:
+def layout(scenario: Scenario, network: Network, transport: Transport | None) -> dict[str, object]:
+    """The content of a run's network.json."""
     graph = network.graph
     positions = {name: graph.nodes[name].get("position") for name in graph} if graph else {}
     requests = _training_requests(transport) if transport else []

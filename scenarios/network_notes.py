@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from analysis.documents.numbers import number_text
+from analysis.metrics import CLASSICAL_PAIR_FIDELITY, CLASSICAL_TELEPORT_FIDELITY
 from netsim.drift import Drifting, Trace
 from netsim.elements import element_name
 from netsim.engine.conditions import drifting_values
@@ -17,6 +18,11 @@ from scenarios.devices import Device
 from scenarios.routes import Route
 from scenarios.schema.traffic import FlowSection
 
+CLASSICAL_LIMIT = {
+    "pair_fidelity": CLASSICAL_PAIR_FIDELITY,
+    "teleport_fidelity": CLASSICAL_TELEPORT_FIDELITY,
+}
+"""The most that can be had without entanglement."""
 _FEW_PAIRS = 5
 """A flow that expects this many gets none in about one run of 150."""
 _NOTABLE_CLIPPING = 0.05
@@ -47,6 +53,21 @@ def network_notes(network: Network, flows: Flows, end_s: float) -> Iterator[str]
     if any(flow.priority for flow, _ in flows):
         yield "A flow's `priority` has no effect without `network.policy`."
     yield from _shared_memories(network, flows, end_s)
+
+
+def classical_limit_notes(pair_fidelities: Iterable[tuple[str, float | None]]) -> Iterator[str]:
+    """For flows and clients, each given by its name and its pairs' mean fidelity."""
+    below = [
+        f"{name} ({number_text(fidelity)})"
+        for name, fidelity in pair_fidelities
+        if fidelity is not None and fidelity <= CLASSICAL_PAIR_FIDELITY
+    ]
+    if below:
+        yield (
+            f"Pair fidelity is at or below the classical limit of 1/2 for {some_of(below, 5)}. "
+            "Such pairs are not entangled, unless one kind of error dominates, and they teleport "
+            "no better than a classical channel does, at a fidelity of 2/3."
+        )
 
 
 def cut_off_notes(network: Network, routes: Iterable[Route], end_s: float) -> Iterator[str]:

@@ -8,18 +8,18 @@ from functools import cached_property
 from netsim.network import Network
 from scenarios.assembly import build_federation, plan_rounds
 from scenarios.federation.planning import TrainingPlan
-from scenarios.layout import Layout, layout
+from scenarios.layout import layout
 from scenarios.limits import refuse_excess
 from scenarios.network_notes import cut_off_notes, drift_notes, network_notes
 from scenarios.network_work import NetworkWork, WorkForecast
 from scenarios.networks import blaming_the_policy, network_of
-from scenarios.notes import balanced_accuracy_notes
 from scenarios.resources import Resources, network_resources, training_resources
 from scenarios.routes import Route, route_notes, unless_down
 from scenarios.schema.scenario import Scenario
 from scenarios.schema.traffic import FlowSection
 from scenarios.threads import one_blas_thread
 from scenarios.traffic.routes import flow_routes
+from scenarios.training_notes import balanced_accuracy_notes
 
 _NOTABLE_STRETCH = 10
 
@@ -86,8 +86,7 @@ class RunPlan:
         if self.resources.is_large:
             yield f"This is a large run: it will take {self.resources}."
 
-    def layout(self) -> Layout:
-        """The content of the run's network.json."""
+    def layout(self) -> dict[str, object]:
         transport = self.training.transport if self.training else None
         return layout(self.scenario, self.network, transport)
 

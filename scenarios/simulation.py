@@ -9,10 +9,10 @@ import simpy
 from analysis import RunWriter
 from scenarios.federation.loop import train
 from scenarios.federation.summary import LearningSummary
-from scenarios.layout import TopologyCounts, topology_counts
+from scenarios.layout import topology_counts
 from scenarios.link_pairs import LinkPairCount
+from scenarios.network_notes import CLASSICAL_LIMIT, classical_limit_notes
 from scenarios.networks import blaming_the_policy
-from scenarios.notes import CLASSICAL_LIMIT, ClassicalLimit, classical_limit_notes
 from scenarios.plan import RunPlan
 from scenarios.threads import Workers
 from scenarios.traffic import EventTable, FlowSummary, NetworkSummary, Traffic, UsageTables
@@ -28,11 +28,11 @@ class RunSummary(TypedDict):
     """The content of a run's summary.json."""
 
     seed: int
-    topology: TopologyCounts
+    topology: dict[str, int]
     simulated_time_s: float
     pairs: int
     link_pairs: int | None
-    classical_limit: ClassicalLimit
+    classical_limit: dict[str, float]
     notes: list[str]
     classical_bits: NotRequired[int]
     learning: NotRequired[LearningSummary]

@@ -1,11 +1,12 @@
-"""What a training lost, left out or cut short, told from the counts in its summary."""
+"""What a training lost, left out or cut short, and what its scores alone would hide."""
 
 from collections.abc import Iterator
 
-from analysis.costs import ROUNDS_IN_A_ROW
+from analysis.costs import ROUNDS_IN_A_ROW, target_metric
 from analysis.documents.numbers import number_text
 from learning.metrics import FEWEST_SAMPLES_FOR_FAIRNESS
 from netsim.topology.graph import some_of
+from scenarios.federation.federation import Federation
 from scenarios.federation.summary import LearningSummary
 
 _SETBACKS = {"failed": "failed", "late": "came too late", "dropped": "dropped out"}
@@ -62,6 +63,21 @@ def training_notes(learning: LearningSummary, planned_rounds: int) -> Iterator[s
             "it, so that no client stands out in a sum."
         )
     yield from _client_notes(learning)
+
+
+def balanced_accuracy_notes(federation: Federation) -> Iterator[str]:
+    settings = federation.settings
+    goals = {
+        "target_accuracy": (settings.target_accuracy, "test"),
+        "stop.validation_accuracy": (settings.stop.validation_accuracy, "validation"),
+    }
+    for key, (goal, part) in goals.items():
+        majority = federation.majority_accuracies[part]
+        if goal is not None and target_metric(goal, majority) == "balanced_accuracy":
+            yield (
+                f"Always naming the majority class scores {number_text(majority)}, which meets "
+                f"learning.{key} ({goal:g}), so that is measured in balanced accuracy."
+            )
 
 
 def _client_notes(learning: LearningSummary) -> Iterator[str]:

@@ -71,7 +71,6 @@ class PoissonRequests:
         self._is_cancelled = True
         for transfer in reversed(list(self._unfinished)):
             transfer.cancel()
-            self._count(transfer)
 
     def _arrive(
         self,
@@ -81,6 +80,7 @@ class PoissonRequests:
         every_s: float,
         generator: np.random.Generator,
     ) -> Generator[simpy.Event, object, None]:
+        request = replace(request, flow=request.flow or self)
         while True:
             yield env.timeout(generator.exponential(every_s))
             if self._is_cancelled:
@@ -90,13 +90,11 @@ class PoissonRequests:
                 self.turned_away += 1
             else:
                 key = request.key and (*request.key, self.requests)
-                transfer = engine.request(replace(request, key=key, flow=request.flow or self))
+                transfer = engine.request(request.with_key(key))
                 self._unfinished[transfer] = None
-                transfer.process.callbacks.append(partial(self._count, transfer))
+                transfer.on_end(partial(self._count, transfer))
 
-    def _count(self, transfer: Transfer, _: object = None) -> None:
-        if transfer not in self._unfinished or (delivery := transfer.delivery) is None:
-            return
+    def _count(self, transfer: Transfer, delivery: Delivery) -> None:
         del self._unfinished[transfer]
         self.expired_pairs += delivery.expired_pairs
         self.paths = delivery.paths or self.paths

@@ -90,6 +90,12 @@ class Request:
         if self.path is not None:
             vars(self)["path"] = tuple(self.path)
 
+    def with_key(self, key: StreamKey) -> "Request":
+        """The same request on another random stream. Unlike `replace`, it checks nothing anew."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), key=key)
+        return twin
+
     @property
     def targets(self) -> tuple[str, ...]:
         """The other end, or the members, as a tuple."""
@@ -167,6 +173,9 @@ class Transfer(Protocol):
     @property
     def delivery(self) -> Delivery | None:
         """The same value, from the moment that the request ends."""
+
+    def on_end(self, callback: Callable[[Delivery], None]) -> None:
+        """Have `callback` given the delivery as the request ends. It costs less than `process`."""
 
     def next_pair(self) -> simpy.Event:
         """For a request with `hold`: an event whose value is its next `HeldPair`.

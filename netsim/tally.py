@@ -80,7 +80,7 @@ class Tally:
         rows = np.zeros((max(last_step - self._open_step, 0) + 1, tallying.ROW_COLUMNS))
         rows[:1] = self._open_row
         closed = tallying.tally(
-            (times_s, latencies_s, latencies_s.view(np.int64), paulis),
+            (times_s, latencies_s, paulis),
             self._open_step,
             ended,
             self._step_s,

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import OrderedDict
 from itertools import count
-from typing import Protocol
+from typing import Any, Protocol
 
 import simpy
 
@@ -13,7 +13,7 @@ from netsim.engine.pair_maker import PairMaker
 
 
 class Task(Protocol):
-    def attend(self) -> None:
+    def attend(self, now_s: float) -> None:
         """Catch up with the clock."""
 
 
@@ -26,9 +26,10 @@ class Agenda:
         self._clock = Clock.of(env)
         self._due: OrderedDict[Task, None] = OrderedDict()
         self._due_from_s = -math.inf
-        self._alarms: list[tuple[float, int]] = []
-        self._alarm_of: dict[Task, tuple[float, int]] = {}
-        self._sleepers: dict[int, Task] = {}
+        self._is_awake = False
+        self._alarms: list[list[Any]] = []
+        """A heap of each alarm's time, number and task, which is None once it is cleared."""
+        self._alarm_of: dict[Task, list[Any]] = {}
         self._numbers = count()
         self.owners: dict[object, Task] = {}
         """Whose each of the maker's callers is."""
@@ -45,47 +46,57 @@ class Agenda:
     def mark(self, task: Task) -> None:
         """Attend to it at this instant."""
         self._due[task] = None
-        self._clock.wake(self)
+        if not self._is_awake:
+            self._is_awake = True
+            self._clock.wake(self)
+
+    def take_if_alone(self, task: Task) -> bool:
+        """For a task under way. True if no other is due, and it then need not be attended again."""
+        if len(self._due) > (task in self._due):
+            return False
+        self._due.clear()
+        return True
 
     def set_alarm(self, task: Task, time_s: float) -> None:
         """Attend to it by then. An earlier alarm stays."""
         if time_s < self._alarm_of.get(task, (math.inf,))[0]:
             self.clear_alarm(task)
-            alarm = self._alarm_of[task] = time_s, next(self._numbers)
-            self._sleepers[alarm[1]] = task
+            alarm = self._alarm_of[task] = [time_s, next(self._numbers), task]
             heapq.heappush(self._alarms, alarm)
 
     def clear_alarm(self, task: Task) -> None:
         if alarm := self._alarm_of.pop(task, None):
-            del self._sleepers[alarm[1]]
-            if len(self._alarms) > 4 * len(self._sleepers) + 64:
+            alarm[2] = None
+            if len(self._alarms) > 4 * len(self._alarm_of) + 64:
                 self._alarms = sorted(self._alarm_of.values())
 
-    def attend(self) -> None:
-        if self._env.now < self._due_from_s:
+    def attend(self, now_s: float) -> None:
+        if now_s < self._due_from_s:
             return
-        while self._next_alarm_s() <= self._env.now:
-            task = self._sleepers[self._alarms[0][1]]
-            self.clear_alarm(task)
-            self._due[task] = None
-        while self._due:
-            self._due.popitem(last=False)[0].attend()
+        due = self._due
+        while self._alarms and self._alarms[0][0] <= now_s:
+            if task := heapq.heappop(self._alarms)[2]:
+                del self._alarm_of[task]
+                due[task] = None
+        while due:
+            due.popitem(last=False)[0].attend(now_s)
 
-    def advance(self, until_s: float) -> float | None:
-        if self._env.now < self._due_from_s:  # Another engine on the clock is behind this one.
+    def advance(self, now_s: float, until_s: float) -> float | None:
+        if now_s < self._due_from_s:  # Another engine on the clock is behind this one.
             return min(until_s, self._due_from_s)
-        if not (self.owners or self._sleepers or self._due):
+        self._is_awake = False
+        if not (self.owners or self._alarm_of or self._due):
             return None
-        until_s = min(until_s, self._next_alarm_s()) if not self._due else self._env.now
-        self._due_from_s, callers = self._maker.advance(self._env.now, until_s)
+        alarms = self._alarms
+        while alarms and not alarms[0][2]:
+            heapq.heappop(alarms)
+        if self._due:
+            until_s = now_s
+        elif alarms and alarms[0][0] < until_s:
+            until_s = alarms[0][0]
+        reached_s, callers = self._maker.advance(now_s, until_s)
         for lanes in callers:
             self._due[self.owners[lanes]] = None
-        reached_s = self._due_from_s
-        if reached_s == math.inf:
-            self._due_from_s = -math.inf
+        self._is_awake = reached_s < math.inf
+        self._due_from_s = reached_s if self._is_awake else -math.inf
         return reached_s
-
-    def _next_alarm_s(self) -> float:
-        while self._alarms and self._alarms[0][1] not in self._sleepers:
-            heapq.heappop(self._alarms)
-        return self._alarms[0][0] if self._alarms else math.inf

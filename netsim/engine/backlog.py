@@ -18,8 +18,11 @@ class Backlog:
         self._plan: Plan | None = None
 
     def join(self, request: Task) -> None:
-        self._waiting[request] = None
-        self._admit()
+        if self._admitted:
+            self._waiting[request] = None
+            self._admit()
+        else:
+            self._admitted.add(request)
 
     def holds_back(self, request: Task) -> bool:
         return request in self._waiting
@@ -27,12 +30,14 @@ class Backlog:
     def follow(self, plan: Plan) -> None:
         """Take this to be the flow's route."""
         self._plan = plan
-        self._admit()
+        if self._waiting:
+            self._admit()
 
     def leave(self, request: Task) -> None:
         self._waiting.pop(request, None)
         self._admitted.discard(request)
-        self._admit()
+        if self._waiting:
+            self._admit()
 
     def _admit(self) -> None:
         while self._waiting and (not self._admitted or len(self._admitted) < self._room()):

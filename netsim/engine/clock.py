@@ -1,7 +1,6 @@
 """How an engine keeps in step with SimPy's clock."""
 
 import math
-from collections.abc import Callable
 from typing import ClassVar, Protocol
 from weakref import WeakKeyDictionary, ref
 
@@ -11,34 +10,28 @@ from simpy.events import NORMAL, EventPriority
 _LAST = EventPriority(NORMAL + 1)
 
 
-def _delay_until(env: simpy.Environment, time_s: float) -> float:
-    """One that never ends before the time, as `time_s − now` may by rounding."""
-    delay_s = max(0.0, time_s - env.now)
-    return math.nextafter(delay_s, math.inf) if env.now + delay_s < time_s else delay_s
+def _delay_s(now_s: float, time_s: float) -> float:
+    """One that never ends before the time, as `time_s − now_s` may by rounding."""
+    delay_s = time_s - now_s if time_s > now_s else 0.0
+    return math.nextafter(delay_s, math.inf) if now_s + delay_s < time_s else delay_s
 
 
 def timeout_until(env: simpy.Environment, time_s: float) -> simpy.Timeout:
-    return env.timeout(_delay_until(env, time_s))
+    return env.timeout(_delay_s(env.now, time_s))
 
 
 class Follower(Protocol):
-    def attend(self) -> None:
+    def attend(self, now_s: float) -> None:
         """Do what is due by now."""
 
-    def advance(self, until_s: float) -> float | None:
+    def advance(self, now_s: float, until_s: float) -> float | None:
         """Run on, at most until then. Gives when to attend next, or None if it is idle."""
 
 
 class _Tick(simpy.Event):
-    """Comes after all else of its instant."""
+    """An event that has already succeeded, and can be scheduled again and again."""
 
-    def __init__(
-        self, env: simpy.Environment, time_s: float, callback: Callable[[simpy.Event], None]
-    ) -> None:
-        super().__init__(env)
-        self._ok, self._value = True, None
-        self.callbacks.append(callback)
-        env.schedule(self, _LAST, _delay_until(env, time_s))
+    _ok, _value = True, None
 
 
 class Clock:
@@ -52,7 +45,7 @@ class Clock:
     def __init__(self, env: simpy.Environment) -> None:
         self._env = env
         self._followers: dict[Follower, None] = {}
-        self._is_ticking = False
+        self._event, self._is_ticking = _Tick(env), False
 
     @classmethod
     def of(cls, env: simpy.Environment) -> "Clock":
@@ -63,26 +56,28 @@ class Clock:
 
     def wake(self, follower: Follower) -> None:
         self._followers[follower] = None
-        self._tick_at(self._env.now)
+        if not self._is_ticking:
+            self._tick_after(0.0)
 
-    def _tick_at(self, time_s: float) -> None:
-        if not self._is_ticking and time_s < math.inf:
-            self._is_ticking = True
-            _Tick(self._env, time_s, self._tick)
+    def _tick_after(self, delay_s: float) -> None:
+        """It comes after all else of its instant."""
+        self._is_ticking, self._event.callbacks = True, [self._tick]
+        self._env.schedule(self._event, _LAST, delay_s)
 
     def _tick(self, _: simpy.Event) -> None:
-        next_s = self._env.now
+        followers = self._followers
+        now_s = next_s = float(self._env.now)
         try:
-            for follower in list(self._followers):
-                follower.attend()
+            for follower in [*followers]:
+                follower.attend(now_s)
             next_s = self._env.peek()
-            if next_s > self._env.now:
-                for follower in list(self._followers):
-                    if (reached_s := follower.advance(next_s)) is None:
-                        del self._followers[follower]
+            if next_s > now_s:
+                for follower in [*followers]:
+                    if (reached_s := follower.advance(now_s, next_s)) is None:
+                        del followers[follower]
                     else:
                         next_s = reached_s
         finally:  # A user's `on_pairs` may raise, and the user may then run on.
             self._is_ticking = False
-            if self._followers:
-                self._tick_at(next_s)
+            if followers and next_s < math.inf:
+                self._tick_after(_delay_s(now_s, next_s))

@@ -12,7 +12,7 @@ from netsim.engine.clock import timeout_until
 from netsim.engine.memories import MemoryPool
 from netsim.engine.outages import Outages
 from netsim.engine.pair_maker import PairMaker
-from netsim.engine.state import EngineState
+from netsim.engine.state import EngineState, Occupancy
 from netsim.engine.transfer import SimpyTransfer
 from netsim.errors import NetworkError
 from netsim.network import Fault, Network
@@ -69,6 +69,7 @@ class SimpyEngine:
             pool=MemoryPool(network),
             outages=Outages(network, seed),
             log=log,
+            occupancy=Occupancy(network.router.weighs_load),
         )
         self._unkeyed_requests = 0
         self._backlogs: dict[Hashable, Backlog] = {}
@@ -90,7 +91,7 @@ class SimpyEngine:
         """Those that running lanes, or under a policy the links, hold at the node of this name."""
         if self._under_policy:
             return self._under_policy.memories_in_use(self._state.env.now)[node][0]
-        return self._state.occupancy.memories[node]
+        return self._state.occupancy.memories(node)
 
     def usage(self) -> NetworkUsage:
         """What the links and nodes have done by now."""

@@ -12,7 +12,6 @@ few memories for a lane each. A holder that gets no pairs gives way too. So nobo
 A memory in which an application holds a pair leaves the pool until the pair is released.
 """
 
-import heapq
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Collection
@@ -23,6 +22,8 @@ from operator import attrgetter
 
 from netsim.network import Network
 from netsim.paths import Plan
+
+_LANES = attrgetter("lanes")
 
 
 @dataclass(eq=False, slots=True)
@@ -39,14 +40,13 @@ class _Bank:
     holders: dict["Booking", None] = field(default_factory=dict)
     hopefuls: dict["Booking", None] = field(default_factory=dict)
     """Those that would run more lanes than their share, but for this node."""
+    share: int = 1
+    is_crowded: bool = False
 
-    @property
-    def share(self) -> int:
-        return max(1, self.capacity // self.demand)
-
-    @property
-    def is_crowded(self) -> bool:
-        return self.demand > self.capacity
+    def reckon(self) -> None:
+        """Must follow any change of its capacity or demand."""
+        self.share = self.capacity // (self.demand or 1) or 1
+        self.is_crowded = self.demand > self.capacity
 
     @property
     def is_open(self) -> bool:
@@ -71,13 +71,12 @@ class Booking:
     hoping_at: _Bank | None = None
 
     @property
-    def share(self) -> int:
-        return min(self.wanted, *[bank.share for bank in self.needs])
-
-    @property
     def shut_out_at(self) -> _Bank | None:
         """A node at which held pairs leave too few memories for a lane."""
-        return next((bank for bank, held in self.needs.items() if held > bank.capacity), None)
+        for bank, held in self.needs.items():
+            if held > bank.capacity:
+                return bank
+        return None
 
 
 class MemoryPool:
@@ -89,9 +88,10 @@ class MemoryPool:
         """Count a request in the shares. It gets nothing until it asks."""
         needs = {self._bank(name): held for name, held in plan.memories.items()}
         for bank, held in needs.items():
-            before = bank.demand and (bank.share, bank.is_crowded)
+            before = bank.share, bank.is_crowded
             bank.demand += held
             bank.newcomers += 1
+            bank.reckon()
             if bank.claims and before != (bank.share, bank.is_crowded):
                 _review_claims(bank)
         return Booking(needs, wanted, party, notify)
@@ -114,13 +114,14 @@ class MemoryPool:
 
     def give_back_after(self, booking: Booking, held_since_s: float) -> float:
         """From when a lane of this booking must stop as it delivers a pair."""
-        contested = [bank for bank in booking.needs if bank.claims]
-        if not contested:
-            return math.inf
-        if booking.lanes > min(bank.share for bank in contested):
-            return -math.inf
-        crowded = any(bank.is_crowded for bank in contested)
-        return held_since_s + self._time_slice_s if crowded else math.inf
+        after_s = math.inf
+        for bank in booking.needs:
+            if bank.claims:
+                if booking.lanes > bank.share:
+                    return -math.inf
+                if bank.is_crowded:
+                    after_s = held_since_s + self._time_slice_s
+        return after_s
 
     def give_back(self, booking: Booking) -> None:
         """Return one lane."""
@@ -138,6 +139,7 @@ class MemoryPool:
         for bank in banks:
             bank.capacity -= 1
             bank.free -= 1
+            bank.reckon()
         self.give_back(booking)
         for bank in banks:
             if bank.claims:
@@ -148,6 +150,7 @@ class MemoryPool:
         bank = self._bank(name)
         bank.capacity += 1
         bank.free += 1
+        bank.reckon()
         _serve([bank])
         for booking in list(bank.hopefuls):
             _grow(booking)
@@ -159,6 +162,7 @@ class MemoryPool:
         _withdraw_claim(booking)
         for bank, held in booking.needs.items():
             bank.demand -= held
+            bank.reckon()
             bank.free += booking.lanes * held
             bank.holders.pop(booking, None)
         _serve(booking.needs)
@@ -169,8 +173,10 @@ def _grow(booking: Booking) -> None:
     if booking.awaited:
         return
     _stop_hoping(booking)
-    spare, scarcest = booking.wanted - booking.lanes, None
+    spare, scarcest, share = booking.wanted - booking.lanes, None, booking.wanted
     for bank, held in booking.needs.items():
+        if bank.share < share:
+            share = bank.share
         room = 0 if bank.claims else bank.free // held
         if bank.newcomers:
             room = min(room, max(0, bank.share - booking.lanes))
@@ -185,7 +191,7 @@ def _grow(booking: Booking) -> None:
     if shut_out_at := booking.shut_out_at:  # A claim would block its other nodes until a release.
         scarcest = shut_out_at
         booking.notify()
-    elif booking.lanes < booking.share:
+    elif booking.lanes < share:
         _claim(booking)
         return
     booking.hoping_at = scarcest
@@ -218,7 +224,7 @@ def _serve(banks: Collection[_Bank]) -> None:
     for bank in banks:
         if bank.claims and not bank.is_crowded:
             _press(bank)
-        for booking in list(bank.hopefuls) if bank.is_open else ():
+        for booking in list(bank.hopefuls) if bank.hopefuls and bank.is_open else ():
             if not bank.is_open:
                 break
             _grow(booking)
@@ -255,7 +261,7 @@ def _claim(booking: Booking) -> None:
 def _press(bank: _Bank) -> None:
     """Tell holders of the queue: all if they must take turns, or else one for each claim."""
     count = len(bank.holders) if bank.is_crowded else len(bank.claims)
-    for holder in heapq.nlargest(count, bank.holders, key=attrgetter("lanes")):
+    for holder in sorted(bank.holders, key=_LANES, reverse=True)[:count]:
         holder.notify()
 
 

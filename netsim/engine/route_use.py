@@ -1,7 +1,9 @@
 """A request on one route: it runs as many lanes as the pool grants, and collects their pairs."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -45,7 +47,7 @@ class RouteUse:
         self._plan = plan
         self._holds = holds
         self._settings = most_lanes, stream, min_fidelity
-        self._booking = state.pool.join(plan, most_lanes, party, lambda: state.agenda.mark(owner))
+        self._booking = state.pool.join(plan, most_lanes, party, partial(state.agenda.mark, owner))
         state.occupancy.add_request(plan, 1)
         self._lanes: Lanes | None = None
         """Opened with the first lane, so that a request in the queue costs little."""
@@ -68,18 +70,15 @@ class RouteUse:
         return self._lanes.link_pairs if self._lanes else 0
 
     @property
-    def patience_ends_s(self) -> float:
-        return self._progress_s + self.patience_s if self.running else math.inf
-
-    @property
     def alarm_s(self) -> float:
         """When it must give up or give way, unless a pair comes first."""
         if not self.running:
             return self._shut_out_until_s
-        return min(self.patience_ends_s, max(self._progress_s + self._overdue_s, self._give_back_s))
+        gives_way_s = max(self._progress_s + self._overdue_s, self._give_back_s)
+        return min(self._progress_s + self.patience_s, gives_way_s)
 
     def failure(self, now_s: float) -> str | None:
-        if now_s >= self.patience_ends_s:
+        if self.running and now_s >= self._progress_s + self.patience_s:
             return too_slow(self._state.network.max_wait_s) + self._plan.causes_of_loss
         if now_s >= self._shut_out_until_s and self._booking.shut_out_at:
             max_wait_s = self._state.network.max_wait_s
@@ -91,14 +90,16 @@ class RouteUse:
         if self._lanes is None:
             return None
         times_s, paulis = self._lanes.take()
-        if not (count := min(len(times_s), most, self.running if self._holds else most)):
+        count, most = len(times_s), min(most, self.running) if self._holds else most
+        if not (count and most):
             return None
-        times_s, paulis = times_s[:count], paulis[:count]
+        if count > most:
+            count, times_s, paulis = most, times_s[:most], paulis[:most]
         starts_s = np.concatenate((self._waiting_since_s, times_s))
-        self._waiting_since_s, self._progress_s = starts_s[count:].tolist(), float(times_s[-1])
+        self._waiting_since_s, self._progress_s = starts_s[count:].tolist(), times_s.item(-1)
         self.patience_s = self._state.network.max_wait_s
         if self._progress_s >= self._give_back_s and not self._holds:
-            self._lanes_to_spare += count - int(times_s.searchsorted(self._give_back_s))
+            self._lanes_to_spare += count - bisect_left(times_s.data, self._give_back_s)
         return PairBatch(times_s, times_s - starts_s[:count], paulis)
 
     def hold(self, ends: Ends) -> Callable[[str], None]:
@@ -110,11 +111,10 @@ class RouteUse:
         state.pool.hold(self._booking, ends)
         if self._booking.lanes < self.running:
             self._run(self._waiting_since_s[:-1], now_s)
-        for name in ends:
-            state.occupancy.add_memories(name, 1, now_s)
+        state.occupancy.add_memories(dict.fromkeys(ends, 1), 1, now_s)
 
         def free(name: str) -> None:
-            state.occupancy.add_memories(name, -1, state.env.now)
+            state.occupancy.add_memories({name: 1}, -1, state.env.now)
             state.pool.release(name)
 
         return free
@@ -154,7 +154,7 @@ class RouteUse:
         if self.running:
             self.patience_s -= now_s - self._progress_s
         if self._lanes is not None:
-            state.occupancy.add_lanes(self._plan, -self.running, now_s)
+            state.occupancy.add_memories(self._plan.memories, -self.running, now_s)
             self._lanes.close(now_s)
             del state.agenda.owners[self._lanes]
         state.occupancy.add_request(self._plan, -1)
@@ -166,7 +166,8 @@ class RouteUse:
         if self._lanes is None:
             self._lanes = state.maker.open(self._plan, *self._settings)
             state.agenda.owners[self._lanes] = self._owner
-        state.occupancy.add_lanes(self._plan, len(waiting_since_s) - self.running, now_s)
+        added = len(waiting_since_s) - self.running
+        state.occupancy.add_memories(self._plan.memories, added, now_s)
         self._waiting_since_s, self.running = waiting_since_s, len(waiting_since_s)
         self._lanes.resize(self.running, now_s)
         if not self.running:

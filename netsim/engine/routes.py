@@ -46,6 +46,8 @@ def choose_route(
 
     source, targets = request.source, request.targets
     plan: Plan | None = router.plan(source, targets, request.path, None, load, request.lanes)
+    if plan and not outages.at_risk(plan):
+        return RouteChoice(plan, math.inf, None)
     if plan and not is_up(plan):
         try:
             detour = router.plan(source, targets, request.path, is_down, load, request.lanes)

@@ -1,7 +1,8 @@
 """What the requests of one engine share."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import simpy
 
@@ -14,33 +15,36 @@ from netsim.network import Network
 from netsim.paths import Plan
 from netsim.requests import Log
 
+_UNUSED = 0, 0.0, 0.0
+
 
 class Occupancy:
     """The requests on each node and link, and the memories of their lanes and held pairs."""
 
-    def __init__(self) -> None:
+    def __init__(self, counts_requests: bool) -> None:
+        self._counts_requests = counts_requests
         self.requests: defaultdict[Element, int] = defaultdict(int)
-        self.memories: defaultdict[str, int] = defaultdict(int)
-        self._settled: dict[str, tuple[float, float]] = {}
-        """For each node, its memory-seconds up to a time, and that time."""
+        self._nodes: dict[str, tuple[int, float, float]] = {}
+        """The memories that each holds, its memory-seconds up to a time, and that time."""
 
     def add_request(self, plan: Plan, change: int) -> None:
-        for element in plan.elements:
-            self.requests[element] += change
+        if self._counts_requests:
+            for element in plan.elements:
+                self.requests[element] += change
 
-    def add_lanes(self, plan: Plan, change: int, now_s: float) -> None:
-        for name, held in plan.memories.items():
-            self.add_memories(name, change * held, now_s)
+    def add_memories(self, memories: Mapping[str, int], times: int, now_s: float) -> None:
+        nodes = self._nodes
+        for name, count in memories.items():
+            held, total, since_s = nodes.get(name, _UNUSED)
+            nodes[name] = held + times * count, total + held * (now_s - since_s), now_s
 
-    def add_memories(self, name: str, change: int, now_s: float) -> None:
-        total, since_s = self._settled.get(name, (0.0, now_s))
-        self._settled[name] = total + self.memories[name] * (now_s - since_s), now_s
-        self.memories[name] += change
+    def memories(self, name: str) -> int:
+        return self._nodes.get(name, _UNUSED)[0]
 
     def memory_seconds(self, now_s: float) -> dict[str, float]:
         return {
-            name: total + self.memories[name] * (now_s - since_s)
-            for name, (total, since_s) in self._settled.items()
+            name: total + held * (now_s - since_s)
+            for name, (held, total, since_s) in self._nodes.items()
         }
 
 
@@ -54,4 +58,4 @@ class EngineState:
     pool: MemoryPool
     outages: Outages
     log: Log | None
-    occupancy: Occupancy = field(default_factory=Occupancy)
+    occupancy: Occupancy

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter, deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -56,6 +56,7 @@ class SimpyTransfer:
         self._to_hand_over: deque[PairBatch] = deque()
         self._held = Handover(self._env) if request.hold else None
         self._ended: simpy.Event | None = None
+        self._end_callbacks: list[Callable[[Delivery], None]] = []
         self.delivery: Delivery | None = None
         state.agenda.mark(self)
         backlog.join(self)
@@ -63,6 +64,11 @@ class SimpyTransfer:
     @cached_property
     def process(self) -> simpy.Process:
         return self._env.process(self._await_end())
+
+    def on_end(self, callback: Callable[[Delivery], None]) -> None:
+        self._end_callbacks.append(callback)
+        if self.delivery is not None:
+            self._hand_over()
 
     def next_pair(self) -> simpy.Event:
         if self._held is None:
@@ -87,24 +93,28 @@ class SimpyTransfer:
             self._end("cancelled" if self._missing else "delivered")
             self._hand_over()
 
-    def attend(self) -> None:
+    def attend(self, now_s: float) -> None:
         """Catch up with the clock."""
         if self.delivery is not None:
             return
-        now_s = float(self._env.now)
+        agenda = self._state.agenda
         self._collect()
         if not self._missing:
             self._end("delivered")
         elif reason := self._reason_to_give_up(now_s):
             self._end("failed", reason)
+        elif now_s < self._route.until_s:
+            self._go_on(now_s)
         elif self._backlog.holds_back(self):
-            self._state.agenda.set_alarm(self, self._deadline_s)
-        elif now_s >= self._route.until_s:
+            agenda.set_alarm(self, self._deadline_s)
+        else:
+            is_first = self._route is _UNROUTED
             self._steer(now_s)
             # Requests of the same instant all count in the shares before any takes memories.
-            self._state.agenda.mark(self)
-        else:
-            self._go_on(now_s)
+            if is_first and self._use and agenda.take_if_alone(self):
+                self._go_on(now_s)
+            else:
+                agenda.mark(self)
         self._hand_over()
 
     def _await_end(self) -> Generator[simpy.Event, object, Delivery | None]:
@@ -124,6 +134,8 @@ class SimpyTransfer:
             alarm_s = min(alarm_s, use.alarm_s)
             if self._start_s is None and use.running:
                 self._start_s = now_s
+            if alarm_s > now_s:  # It has already answered the news of its own new lanes.
+                self._state.agenda.take_if_alone(self)
         self._state.agenda.set_alarm(self, alarm_s)
 
     def _reason_to_give_up(self, now_s: float) -> str | None:
@@ -196,7 +208,7 @@ class SimpyTransfer:
     def _collect(self) -> None:
         if self._use is None or (batch := self._use.collect(self._missing)) is None:
             return
-        self._last_pair_s = float(batch.times_s[-1])
+        self._last_pair_s = batch.times_s.item(-1)
         self._routes_at_last_pair = self._routes
         if self._request.pairs is not None:
             self._missing -= len(batch.paulis)
@@ -210,14 +222,17 @@ class SimpyTransfer:
     def _hand_over(self) -> None:
         if self._request.on_link_pairs is not None:
             made = self._link_pairs_of_left_routes + (self._use.link_pairs if self._use else 0)
-            new, self._link_pairs_told = made - self._link_pairs_told, made
-            self._request.on_link_pairs(new)
+            if new := made - self._link_pairs_told:
+                self._link_pairs_told = made
+                self._request.on_link_pairs(new)
         while self._to_hand_over:
             batch = self._to_hand_over.popleft()
             if self._state.log is not None:
                 self._state.log.pairs(self._request.subject, batch)
             if self._request.on_pairs is not None:
                 self._request.on_pairs(batch)
+        while self.delivery is not None and self._end_callbacks:
+            self._end_callbacks.pop(0)(self.delivery)
 
     def _end(
         self, status: Literal["delivered", "cancelled", "failed"], reason: str | None = None

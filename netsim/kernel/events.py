@@ -1,89 +1,104 @@
-"""The heap of events, in which a slot has at most one, and the queues in which pairs wait."""
+"""The queue of events, in which a slot has at most one, and the queues in which pairs wait.
 
-from netsim.kernel.compiling import inner, shared
+Events are the leaves of a knock-out tournament. A change replays the matches from its leaf up to
+the last four, who play when the next event is asked for. Unlike sifting a heap, that has no branch
+which the processor could guess wrongly.
+
+The matches are stored from left to right: leaves at the odd positions, the first round at 2, 6, 10,
+and so on. So the tournament can double without moving any.
+"""
+
+import numpy as np
+
+from netsim.kernel.compiling import inner, keep_one_copy
 from netsim.kernel.records import NONE, Records
-from netsim.kernel.state import HeapEntry, LoopState, NetworkState, Place, RequestState, Slot
+from netsim.kernel.state import LoopState, NetworkState, Place, RequestState, Slot
 
 LATE = 1 + 2.0**-44
 """Times within this factor are one instant, whatever the rounding."""
+_NEVER = int(np.float64(np.inf).view(np.int64))
+"""Times are compared by their bits less this, which keeps their order and makes infinity zero."""
+_SLOTS = 2**28
+
+
+Entrant = tuple[int, int]
+"""The fields of a `Match`."""
 
 
 @inner
 def schedule(net: NetworkState, slot: Slot, state: int, due_s: float) -> None:
-    slot.state, slot.due_s = state, due_s
-    _push(net.loop[0], net.heap, net.slots, slot.index, due_s)
+    slot.state, slot.due_s, loop = state, due_s, net.loop
+    if loop.free_leaf == NONE:
+        _add_leaf(net)
+    leaf = slot.event = loop.free_leaf
+    loop.free_leaf = net.events[leaf].order
+    loop.scheduled += _SLOTS
+    time = np.float64(due_s if due_s > 0 else 0.0).view(np.int64) - _NEVER
+    _replay(net, leaf, (time, loop.scheduled + slot.index))
 
 
 @inner
 def schedule_last(net: NetworkState, slot: Slot, state: int, due_s: float) -> None:
     """After all else of that instant."""
-    slot.state, slot.due_s = state, due_s
-    _push(net.loop[0], net.heap, net.slots, slot.index, due_s * LATE)
+    schedule(net, slot, state, due_s * LATE)
+    slot.due_s = due_s
 
 
 @inner
 def unschedule(net: NetworkState, slot: Slot) -> None:
-    if slot.event != NONE:
-        _remove(net.loop[0], net.heap, net.slots, slot)
-
-
-@shared
-def _push(
-    loop: LoopState, heap: Records[HeapEntry], slots: Records[Slot], slot: int, time_s: float
-) -> None:
-    loop.event_count += 1
-    loop.scheduled += 1
-    _rise(heap, slots, loop.event_count, time_s, loop.scheduled, slot)
-
-
-@shared
-def _remove(loop: LoopState, heap: Records[HeapEntry], slots: Records[Slot], slot: Slot) -> None:
-    """Let the hole sink to the bottom, and fill it with the last event."""
-    hole, count = slot.event, loop.event_count
-    slot.event = NONE
-    loop.event_count = count - 1
-    if hole == count:
-        return
-    while 2 * hole < count:
-        child = 2 * hole
-        other = _entry(heap, child + 1)
-        child += (child + 1 < count) & _precedes(other.time_s, other.number, _entry(heap, child))
-        risen = _entry(heap, child)
-        _put(heap, slots, hole, risen.time_s, risen.number, risen.slot)
-        hole = child
-    last = _entry(heap, count)
-    _rise(heap, slots, hole, last.time_s, last.number, last.slot)
+    leaf, loop = slot.event, net.loop
+    if leaf != NONE:
+        below, loop.free_leaf, slot.event = loop.free_leaf, leaf, NONE
+        _replay(net, leaf, (0, np.int64(below)))
 
 
 @inner
-def _rise(
-    heap: Records[HeapEntry], slots: Records[Slot], hole: int, time_s: float, number: int, slot: int
-) -> None:
-    while hole > 1 and _precedes(time_s, number, heap[hole >> 1]):
-        parent = heap[hole >> 1]
-        _put(heap, slots, hole, parent.time_s, parent.number, parent.slot)
-        hole >>= 1
-    _put(heap, slots, hole, time_s, number, slot)
+def next_event(net: NetworkState) -> tuple[float, int]:
+    """Its time and its slot. Without one, the time is infinite."""
+    events, at = net.events, net.loop.quarter
+    one, two, three, four = events[at], events[3 * at], events[5 * at], events[7 * at]
+    time, order = _earlier(
+        _earlier((one.time, one.order), (two.time, two.order)),
+        _earlier((three.time, three.order), (four.time, four.order)),
+    )
+    return np.int64(time + _NEVER).view(np.float64), order & (_SLOTS - 1)
 
 
 @inner
-def _precedes(time_s: float, number: int, other: HeapEntry) -> bool:
-    return (time_s < other.time_s) | ((time_s == other.time_s) & (number < other.number))
+def _earlier(one: Entrant, other: Entrant) -> Entrant:
+    """By arithmetic, since the compiler would turn a choice into a branch."""
+    # The difference of two orders has the right sign even when they have wrapped around.
+    takes_other = (other[0] - one[0] + ((other[1] - one[1]) >> 63)) >> 63
+    return one[0] ^ ((one[0] ^ other[0]) & takes_other), one[1] ^ (
+        (one[1] ^ other[1]) & takes_other
+    )
 
 
 @inner
-def _put(
-    heap: Records[HeapEntry], slots: Records[Slot], at: int, time_s: float, number: int, slot: int
-) -> None:
-    entry = _entry(heap, at)
-    entry.time_s, entry.number, entry.slot = time_s, number, slot
-    slots[slot].event = at
+def _replay(net: NetworkState, leaf: int, entrant: Entrant) -> None:
+    at, reach, quarter = np.int64(leaf), 1, net.loop.quarter
+    while True:
+        net.events[at].time, net.events[at].order = entrant
+        if reach == quarter:
+            return
+        rival = net.events[at ^ (2 * reach)]
+        entrant = _earlier(entrant, (rival.time, rival.order))
+        at, reach = (at & ~(2 * reach)) + reach, 2 * reach
 
 
 @inner
-def _entry(heap: Records[HeapEntry], at: int) -> HeapEntry:
-    """The mask tells the compiler that the position is not negative."""
-    return heap[at & NONE]
+def _add_leaf(net: NetworkState) -> None:
+    keep_one_copy()
+    loop, events, at = net.loop, net.events, net.loop.quarter
+    if loop.leaves == 4 * at:
+        for match in (2 * at, 6 * at):
+            left, right = events[match - at], events[match + at]
+            winner = _earlier((left.time, left.order), (right.time, right.order))
+            events[match].time, events[match].order = winner
+        loop.quarter *= 2
+    loop.free_leaf = 2 * loop.leaves + 1
+    events[loop.free_leaf].order = NONE
+    loop.leaves += 1
 
 
 @inner

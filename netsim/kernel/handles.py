@@ -14,6 +14,7 @@ from netsim.kernel.lanes import age_pairs, resize
 from netsim.kernel.loop import advance
 from netsim.kernel.pace import link_attempts
 from netsim.kernel.records import NONE, RecordPool
+from netsim.kernel.state import RequestState
 from netsim.protocols import MAX_LINK_PAIRS
 from netsim.requests import MAX_PAIRS, LinkWork
 
@@ -22,7 +23,7 @@ WINDOW_STEPS = 256
 _FIRST_ENDLESS_BATCH, _LARGEST_BATCH = 2048, 8192
 _FIRST_ROOM = 128
 _MOST_ROOM_KEPT = 2048
-"""By a closed request, for the next one on its route."""
+"""By one that is shut, for the next one on its route."""
 _UNLIMITED = 2**62
 _NO_PAIRS = np.empty(0), np.empty((0, 4))
 
@@ -31,27 +32,37 @@ class Kernel:
     """One event loop, with the nodes, links and requests that it works on."""
 
     def __init__(self, step_s: float = math.inf) -> None:
-        loop, self._heap = RecordPool(state.LoopState), RecordPool(state.HeapEntry)
-        self.nodes, self._node_values = RecordPool(state.NodeState), RecordPool(state.NodeValues)
-        self.links, self._link_values = RecordPool(state.LinkState), RecordPool(state.LinkValues)
-        self.requests, self.hops = RecordPool(state.RequestState), RecordPool(state.HopState)
-        self.stages, self.slots = RecordPool(state.Stage), RecordPool(state.Slot)
-        self.places, self.arrivals = RecordPool(state.Place), RecordPool(state.Arrival)
-        self._pools: list[RecordPool[Any]] = [
-            *(loop, self._heap, self.nodes, self._node_values, self.links, self._link_values),
-            *(self.requests, self.hops, self.stages, self.slots, self.places, self.arrivals),
-        ]
-        self.loop = loop.records[self.lend(loop, 1).start]
-        self.loop.step_s, self.loop.steps = step_s, WINDOW_STEPS
+        states = RecordPool(state.NetworkState)
+        self.net = net = states.records[0]
+        self.only = states.array
+        """Begins with `net`. numba takes an array from Python much sooner than a record."""
+        self._events = RecordPool(state.Match, net.events)
+        self.nodes = RecordPool(state.NodeState, net.nodes)
+        self._node_values = RecordPool(state.NodeValues, net.node_values)
+        self.links = RecordPool(state.LinkState, net.links)
+        self._link_values = RecordPool(state.LinkValues, net.link_values)
+        self.requests = RecordPool(state.RequestState, net.requests)
+        self.hops = RecordPool(state.HopState, net.hops)
+        self.stages = RecordPool(state.Stage, net.stages)
+        self.slots = RecordPool(state.Slot, net.slots)
+        self.places = RecordPool(state.Place, net.places)
+        self.arrivals = RecordPool(state.Arrival, net.arrivals)
+        self.arrival_times = RecordPool(state.ArrivalTime, net.arrival_times)
+        net.loop = state.LoopState(
+            quarter=1, free_leaf=NONE, full=NONE, callers=NONE, step_s=step_s, steps=WINDOW_STEPS
+        )
+        self.loop = net.loop
         self.handles: dict[int, Inbox] = {}
         self._qubits: list[int] = []
         """Each node's communication qubits."""
 
     def lend(self, pool: RecordPool[Any], count: int) -> range:
-        """Borrow from a pool through this, which keeps `net` up to date."""
-        block = pool.lend(count)
-        self._heap.reserve(len(self.slots.array) + 1)
-        self.net = state.NetworkState._make([each.array for each in self._pools])
+        """Borrow from a pool through this, which keeps all else in step with its growth."""
+        requests, block = self.requests.records, pool.lend(count)
+        self._events.reserve(2 * len(self.slots.array))
+        if self.requests.records is not requests:
+            for index, inbox in self.handles.items():
+                inbox.state = self.requests.records[index]
         return block
 
     def add_node(self, facts: NodeFacts, drifts: bool = False) -> int:
@@ -61,6 +72,7 @@ class Kernel:
         node.drifts, node.gate_s = drifts, facts.gate_s
         node.operation_s, node.reset_s = facts.operation_s, facts.reset_s
         node.index, node.dephasing_per_attempt = index, facts.dephasing_per_attempt
+        node.is_steady = not (drifts or facts.dephasing_per_attempt)
         node.free_qubits = facts.communication_qubits or _UNLIMITED
         self._qubits.append(node.free_qubits)
         if facts.communication_qubits:
@@ -111,20 +123,20 @@ class Kernel:
         while loop.full != NONE and self.handles[loop.full].make_room():
             self._run(loop.stop_s, window_end_s)
         callers = []
-        while loop.callers != NONE:
-            callers.append(self.handles[loop.callers])
-            request = callers[-1].state
-            request.is_calling, loop.callers = False, request.next_caller
+        index, loop.callers = loop.callers, NONE
+        while index != NONE:
+            callers.append(inbox := self.handles[index])
+            inbox.state.is_calling, index = False, inbox.state.next_caller
         return callers[::-1]
 
     def _run(self, until_s: float, window_end_s: float) -> None:
-        advance(self.net, until_s, window_end_s)
+        advance(self.only, until_s, window_end_s)
 
 
 def _fill(
     pool: RecordPool[Any], owner: state.NodeState | state.LinkState, values: Sequence[Value]
 ) -> None:
-    columns = pool.floats(owner.values, WINDOW_STEPS if owner.drifts else 1).T
+    columns = pool.floats[owner.values : owner.values + (WINDOW_STEPS if owner.drifts else 1)].T
     for column, value in zip(columns, values, strict=True):
         column[:] = value
 
@@ -136,22 +148,20 @@ class Inbox:
         self._kernel, self._members, self._memories = kernel, members, most
         self._blocks: dict[RecordPool[Any], range] = {}
         self._index = self._borrow(kernel.requests, 1).start
+        self.state = kernel.requests.records[self._index]
+        """The kernel keeps it up to date while the inbox is open."""
         self.state.index, self.state.members = self._index, members
         self._batch = _FIRST_ENDLESS_BATCH
         self._set_room(_FIRST_ROOM)
-
-    @property
-    def state(self) -> state.RequestState:
-        return self._kernel.requests.records[self._index]
 
     @property
     def is_too_costly(self) -> bool:
         return self.state.link_pairs > MAX_LINK_PAIRS
 
     def open(self, stream: int, min_fidelity: float) -> None:
-        """Start with no lanes. One that has been closed can serve another request."""
-        request = self.state
-        request.random, request.min_fidelity = np.uint64(stream), min_fidelity
+        """Start with no lanes. One that has been shut can serve another request."""
+        request = self.state = self._kernel.requests.records[self._index]
+        request.random, request.exponential, request.min_fidelity = stream, 0.0, min_fidelity
         request.delivered = request.link_pairs = request.heralded = request.expired = 0
         self._batch = _FIRST_ENDLESS_BATCH
         self._kernel.handles[self._index] = self
@@ -176,13 +186,12 @@ class Inbox:
         request, members = self.state, self._members
         if not (count := request.delivered):
             return _NO_PAIRS
-        rows, request.delivered = self._arrivals(), 0
+        (times_s, paulis), request.delivered = self._arrivals(request), 0
         if count >= self._batch:
             self._batch = min(2 * self._batch, _LARGEST_BATCH)
-        times_s, paulis = rows[::members, 0].copy(), rows[:, 1:].copy()
-        return times_s, paulis if members == 1 else paulis.reshape(count, members, 4)
+        return times_s.copy(), (paulis if members == 1 else paulis.reshape(-1, members, 4)).copy()
 
-    def close(self) -> None:
+    def shut(self) -> None:
         """It must have no lanes left."""
         del self._kernel.handles[self._index]
         if self.state.room > _MOST_ROOM_KEPT:
@@ -190,7 +199,7 @@ class Inbox:
             self._set_room(_MOST_ROOM_KEPT)
 
     def discard(self) -> None:
-        """Give back the records of one that is closed."""
+        """Give back the records of one that is shut."""
         while self._blocks:
             pool, block = self._blocks.popitem()
             pool.take_back(block)
@@ -203,16 +212,20 @@ class Inbox:
         self._blocks[pool] = block
         return block
 
-    def _arrivals(self) -> Floats:
-        request = self.state
-        return self._kernel.arrivals.floats(
-            request.first_arrival, request.delivered * self._members
+    def _arrivals(self, request: RequestState) -> tuple[Floats, Floats]:
+        time, row, count = request.first_time, request.first_arrival, request.delivered
+        return (
+            self._kernel.arrival_times.floats[time : time + count, 0],
+            self._kernel.arrivals.floats[row : row + count * self._members],
         )
 
     def _set_room(self, room: int) -> None:
-        request, arrived = self.state, self._arrivals()
-        request.first_arrival = self._borrow(self._kernel.arrivals, room * self._members).start
-        request.room, self._arrivals()[:] = room, arrived
+        kernel, request = self._kernel, self.state
+        arrived, request.room = self._arrivals(request), room
+        request.first_time = self._borrow(kernel.arrival_times, room).start
+        request.first_arrival = self._borrow(kernel.arrivals, room * self._members).start
+        for new, old in zip(self._arrivals(request), arrived, strict=True):
+            new[:] = old
 
 
 class KernelRequest(Inbox):
@@ -234,10 +247,10 @@ class KernelRequest(Inbox):
         self._lay_out(arms, nodes, links)
 
     def resize(self, lanes: int, now_s: float) -> None:
-        resize(self._kernel.net, self._index, lanes, float(now_s))
+        resize(self._kernel.only, self._index, lanes, float(now_s))
 
     def age_pairs(self, now_s: float) -> None:
-        age_pairs(self._kernel.net, self._index, now_s)
+        age_pairs(self._kernel.only, self._index, now_s)
 
     def _lay_out(self, arms: Sequence[Arm], nodes: Sequence[int], links: Sequence[int]) -> None:
         kernel, request = self._kernel, self.state
@@ -277,6 +290,7 @@ class KernelRequest(Inbox):
             stage = kernel.stages.records[index]
             stage.action, stage.cutoff_s = step.action, step.cutoff_s
             stage.partner, stage.next = first_stage + step.partner, first_stage + step.next
+            stage.partners = kernel.stages.records[stage.partner].waiting
             stage.done, stage.target_fidelity = first_stage + step.done, step.target_fidelity
         for at, link in enumerate(arm.links):
             hop = kernel.hops.records[first_hop + at]

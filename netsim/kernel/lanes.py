@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from netsim.kernel.compiling import entry, inner
+from netsim.kernel.compiling import entry, inner, keep_one_copy
 from netsim.kernel.events import isolate, schedule, unschedule
 from netsim.kernel.links import can_start, end_attempts, make_idle, start
 from netsim.kernel.pace import is_crowded, set_delay
 from netsim.kernel.pairs import age
-from netsim.kernel.records import NONE
+from netsim.kernel.records import NONE, Records
 from netsim.kernel.source import leave_queue, retime
 from netsim.kernel.state import (
     ATTEMPTING,
@@ -29,8 +29,9 @@ from netsim.kernel.turns import end_turn, stop_awaiting
 
 
 @entry
-def resize(net: NetworkState, index: int, lanes: int, now_s: float) -> None:
+def resize(only: Records[NetworkState], index: int, lanes: int, now_s: float) -> None:
     """Memories without a pair are given up first. If too few are, the request starts afresh."""
+    net = only[0]
     request = net.requests[index]
     before = request.lanes
     kept = min(lanes, before)
@@ -42,9 +43,7 @@ def resize(net: NetworkState, index: int, lanes: int, now_s: float) -> None:
         if not kept:
             _clear(net, hop, now_s)
         register(net, hop, before, lanes, now_s)
-        _grow(net, hop, lanes - kept)
-        while can_start(hop):
-            start(net, hop, now_s)
+        _grow(net, hop, lanes - kept, now_s)
     if not kept:
         for at in range(request.first_stage, request.end_stage):
             isolate(net.places, net.stages[at].waiting)
@@ -52,7 +51,8 @@ def resize(net: NetworkState, index: int, lanes: int, now_s: float) -> None:
 
 
 @entry
-def age_pairs(net: NetworkState, index: int, now_s: float) -> None:
+def age_pairs(only: Records[NetworkState], index: int, now_s: float) -> None:
+    net = only[0]
     request = net.requests[index]
     for at in range(net.hops[request.first_hop].first_slot, net.hops[request.end_hop - 1].end_slot):
         if net.slots[at].state in (TRAVELLING, WAITING):
@@ -60,7 +60,7 @@ def age_pairs(net: NetworkState, index: int, now_s: float) -> None:
 
 
 @inner
-def _grow(net: NetworkState, hop: HopState, lanes: int) -> None:
+def _grow(net: NetworkState, hop: HopState, lanes: int, now_s: float) -> None:
     missing = lanes * hop.left_per_lane
     hop.free_right += lanes * hop.right_per_lane - missing
     for at in range(hop.first_slot, hop.end_slot):
@@ -74,6 +74,8 @@ def _grow(net: NetworkState, hop: HopState, lanes: int) -> None:
             isolate(net.places, slot.right_place)
             make_idle(net, slot)
             missing -= 1
+    while can_start(hop):
+        start(net, hop, now_s)
 
 
 @inner
@@ -117,6 +119,7 @@ def _clear(net: NetworkState, hop: HopState, now_s: float) -> None:
 
 @inner
 def interrupt(net: NetworkState, slot: Slot, now_s: float) -> None:
+    keep_one_copy()
     unschedule(net, slot)
     if slot.state in (ATTEMPTING, RETRYING):
         end_attempts(net, slot, now_s)

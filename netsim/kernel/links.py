@@ -1,11 +1,9 @@
 """A slot's life without a pair: it is freed, reset, and makes attempts until one is heralded."""
 
-import math
-
 import numpy as np
 
-from netsim.kernel.compiling import inner, shared
-from netsim.kernel.conditions import step_at, step_end_s, uniform
+from netsim.kernel.compiling import inner, keep_one_copy
+from netsim.kernel.conditions import exponential, step_at, step_end_s
 from netsim.kernel.events import LATE, call, schedule
 from netsim.kernel.pace import follow_flight_time, has_times
 from netsim.kernel.pairs import generate
@@ -32,15 +30,17 @@ from netsim.protocols import MAX_LINK_PAIRS
 @inner
 def release(net: NetworkState, pair: Slot, now_s: float, busy_s: float) -> None:
     """Discard a pair, and free all the slots that it holds. They are busy for `busy_s` more."""
+    keep_one_copy()
     slot = pair
     while True:
         following, first, last = slot.held, net.hops[slot.first], net.hops[slot.last]
         make_idle(net, slot)
         first.ready_s = max(first.ready_s, now_s + busy_s + net.nodes[slot.left].reset_s)
         last.ready_s = max(last.ready_s, now_s + busy_s + net.nodes[slot.right].reset_s)
-        for hop in (first, last):
-            if can_start(hop):
-                start(net, hop, now_s)
+        if can_start(first):
+            start(net, first, now_s)
+        if can_start(last):
+            start(net, last, now_s)
         if following == pair.index:
             return
         slot = net.slots[following]
@@ -65,6 +65,7 @@ def start(net: NetworkState, hop: HopState, now_s: float) -> None:
     hop.idle = slot.next
     hop.free_right -= 1
     slot.last, slot.right, slot.held, slot.since_s = hop.index, hop.right, slot.index, now_s
+    slot.stage = hop.stage
     if hop.ready_s > now_s * LATE:
         schedule(net, slot, RESETTING, hop.ready_s)
     else:
@@ -78,7 +79,7 @@ def keeps_attempting(net: NetworkState, slot: Slot, now_s: float) -> bool:
     if state == SOURCE:
         emit(net, net.links[slot.link], now_s)
         return True
-    if state not in (RESETTING, RETRYING, TURN):
+    if state != RESETTING and state != RETRYING and state != TURN:
         return False
     if state == RETRYING:
         end_attempts(net, slot, now_s)
@@ -97,6 +98,7 @@ def attempt(net: NetworkState, slot: Slot, now_s: float) -> None:
 
     With a steady p that is a geometric draw.
     """
+    keep_one_copy()
     link = net.links[slot.link]
     if link.takes_turns and not slot.has_turn:
         await_turn(net, slot, now_s)
@@ -106,16 +108,16 @@ def attempt(net: NetworkState, slot: Slot, now_s: float) -> None:
         join_queue(net, slot, now_s)
         return
     _begin_attempts(link, slot, now_s)
-    budget = -math.log(uniform(net.requests[slot.request]))
+    budget = exponential(net.requests[slot.request])
     if link.drifts:
-        state, due_s = _attempt_through_steps(net.loop[0], net.link_values, link, now_s, budget)
+        state, due_s = _attempt_through_steps(net.loop, net.link_values, link, now_s, budget)
     else:
         attempts = np.floor(budget / net.link_values[link.values].hazard) + 1
         state, due_s = ATTEMPTING, now_s + attempts * link.attempt_s
     schedule(net, slot, state, due_s)
 
 
-@shared
+@inner
 def _attempt_through_steps(
     loop: LoopState, values: Records[LinkValues], link: LinkState, time_s: float, budget: float
 ) -> tuple[int, float]:
@@ -136,6 +138,7 @@ def _attempt_through_steps(
 @inner
 def emit(net: NetworkState, link: LinkState, now_s: float) -> None:
     """A crowded source has used up its failures. The attempt that starts now may succeed."""
+    keep_one_copy()
     source, hop = link.source, net.hops[link.hops]
     source.failed += source.failures
     source.failures, source.is_drawn = 0.0, False
@@ -157,7 +160,7 @@ def herald(net: NetworkState, pair: Slot, now_s: float) -> None:
     request.link_pairs += 1
     request.heralded += 1
     if request.link_pairs > MAX_LINK_PAIRS:
-        call(net.loop[0], request, now_s)
+        call(net.loop, request, now_s)
 
 
 @inner

@@ -1,6 +1,6 @@
 """How fast a link attempts while its flight time drifts, and how many attempts have been made."""
 
-from netsim.kernel.compiling import inner, shared
+from netsim.kernel.compiling import inner, keep_one_copy
 from netsim.kernel.conditions import link_at
 from netsim.kernel.records import NONE, Records
 from netsim.kernel.state import HopState, LinkState, LinkValues, NetworkState, NodeState
@@ -26,9 +26,10 @@ def follow_flight_time(net: NetworkState, link: LinkState, now_s: float) -> None
             _take_times(net.hops, link, values, now_s)
 
 
-@shared
+@inner
 def _take_times(hops: Records[HopState], link: LinkState, values: LinkValues, now_s: float) -> None:
     """Attempts and messages last as long as `values` says from now on."""
+    keep_one_copy()
     # The attempts made so far must stay as many.
     spent_s = (link.attempting_s + link.attempting * now_s) * values.attempt_s / link.attempt_s
     link.attempting_s = spent_s - link.attempting * now_s
@@ -40,7 +41,7 @@ def _take_times(hops: Records[HopState], link: LinkState, values: LinkValues, no
         at = hops[at].next_on_link
 
 
-@shared
+@inner
 def set_delay(hops: Records[HopState], hop: HopState, delay_s: float) -> None:
     """Give a hop this delay, which moves all those after it."""
     change_s = hop.left_s + delay_s - hop.right_s
@@ -59,9 +60,10 @@ def link_attempts(link: LinkState, now_s: float) -> float:
     return alone + source.failed + min(source.failures, source.rate_hz * (now_s - source.updated_s))
 
 
-@shared
+@inner
 def attempt_dephasing(links: Records[LinkState], node: NodeState, now_s: float) -> float:
     """The exposure of a qubit that the node had stored during all its attempts so far."""
+    keep_one_copy()
     attempts, at = 0.0, node.links
     while at != NONE and node.dephasing_per_attempt:
         attempts += link_attempts(links[at], now_s)

@@ -3,17 +3,15 @@
 Nothing here knows of routes, stages or queues. A pair is aged only when it is touched.
 """
 
+import math
+
 from netsim import ghz, physics
-from netsim.kernel.compiling import inner, shared
+from netsim.kernel.compiling import inner, keep_one_copy
 from netsim.kernel.conditions import link_at, node_at, step_at, step_end_s
 from netsim.kernel.events import call
 from netsim.kernel.pace import attempt_dephasing
-from netsim.kernel.records import Records
 from netsim.kernel.state import (
-    LinkState,
-    LoopState,
     NetworkState,
-    NodeState,
     NodeValues,
     RequestState,
     Slot,
@@ -40,7 +38,7 @@ def generate(net: NetworkState, pair: Slot, now_s: float) -> None:
     _set_correlations(pair, (fresh.x, fresh.y, fresh.z))
     pair.aged_to_s, pair.since_s = now_s - fresh.age_s, now_s
     left, right = net.nodes[pair.left], net.nodes[pair.right]
-    if left.dephasing_per_attempt or right.dephasing_per_attempt:
+    if not (left.is_steady & right.is_steady):
         pair.left_disturbed = attempt_dephasing(net.links, left, now_s)
         pair.right_disturbed = attempt_dephasing(net.links, right, now_s)
 
@@ -55,47 +53,39 @@ def expose(pair: Slot, values: NodeValues, time_s: float) -> None:
 @inner
 def age(net: NetworkState, pair: Slot, to_s: float) -> None:
     left, right = net.nodes[pair.left], net.nodes[pair.right]
-    if left.drifts or right.drifts:
-        _age_through_steps(net.loop[0], net.node_values, left, right, pair, to_s)
-    else:
+    if left.is_steady & right.is_steady:
+        one, other = net.node_values[left.values], net.node_values[right.values]
         stored_s = max(to_s - pair.aged_to_s, 0.0)
-        expose(pair, net.node_values[left.values], stored_s)
-        expose(pair, net.node_values[right.values], stored_s)
+        pair.decay = pair.decay + one.decay_hz * stored_s + other.decay_hz * stored_s
+        pair.dephasing = (
+            pair.dephasing + one.dephasing_hz * stored_s + other.dephasing_hz * stored_s
+        )
+    else:
+        _age_unsteadily(net, pair, to_s)
     pair.aged_to_s = max(pair.aged_to_s, to_s)
-    if left.dephasing_per_attempt or right.dephasing_per_attempt:
-        _disturb(net.links, left, right, pair, to_s)
 
 
-@shared
-def _disturb(
-    links: Records[LinkState], left: NodeState, right: NodeState, pair: Slot, to_s: float
-) -> None:
-    """Dephase a pair by the attempts that its nodes have made since it was last touched."""
+@inner
+def _age_unsteadily(net: NetworkState, pair: Slot, to_s: float) -> None:
+    """Through the steps of drift, and by the attempts that its nodes have made meanwhile."""
+    keep_one_copy()
+    left, right, from_s = net.nodes[pair.left], net.nodes[pair.right], pair.aged_to_s
+    first = last = 0
+    if left.drifts or right.drifts:
+        first, last = step_at(net.loop, from_s), step_at(net.loop, to_s)
+    for step in range(first, last + 1):
+        end_s = to_s if step == last else step_end_s(net.loop, step)
+        expose(pair, net.node_values[left.values + step * left.drifts], max(end_s - from_s, 0.0))
+        expose(pair, net.node_values[right.values + step * right.drifts], max(end_s - from_s, 0.0))
+        from_s = end_s
     if left.dephasing_per_attempt:
         before = pair.left_disturbed
-        pair.left_disturbed = max(before, attempt_dephasing(links, left, to_s))
+        pair.left_disturbed = max(before, attempt_dephasing(net.links, left, to_s))
         pair.dephasing += pair.left_disturbed - before
     if right.dephasing_per_attempt:
         before = pair.right_disturbed
-        pair.right_disturbed = max(before, attempt_dephasing(links, right, to_s))
+        pair.right_disturbed = max(before, attempt_dephasing(net.links, right, to_s))
         pair.dephasing += pair.right_disturbed - before
-
-
-@shared
-def _age_through_steps(
-    loop: LoopState,
-    values: Records[NodeValues],
-    left: NodeState,
-    right: NodeState,
-    pair: Slot,
-    to_s: float,
-) -> None:
-    from_s, last = pair.aged_to_s, step_at(loop, to_s)
-    for step in range(step_at(loop, from_s), last + 1):
-        end_s = to_s if step == last else step_end_s(loop, step)
-        expose(pair, values[left.values + step * left.drifts], max(end_s - from_s, 0.0))
-        expose(pair, values[right.values + step * right.drifts], max(end_s - from_s, 0.0))
-        from_s = end_s
 
 
 @inner
@@ -165,31 +155,40 @@ def fuse(
         )
         _set_correlations(pair, state)
         expose(pair, node_at(net, net.nodes[pair.right], now_s), news_s)
-    return values.swap_success ** (members - 1), done_s + news_s
+    return math.pow(values.swap_success, members - 1.0), done_s + news_s
 
 
 @inner
 def deliver(net: NetworkState, request: RequestState, pair: Slot, now_s: float) -> None:
     """Write out a pair, or each pair of a GHZ state, unless its fidelity is too low."""
-    loop, at = net.loop[0], request.first_arrival + request.delivered * request.members
+    loop, at = net.loop, request.first_arrival + request.delivered * request.members
+    arrival = net.arrivals[at]
     if request.members == 1:
         age(net, pair, now_s)
-    terms = (1.0, 1.0, 1.0, 1.0)
-    for member in range(request.members):
-        pair = net.slots[pair.next] if member else pair
-        paulis, arrival = physics.to_paulis(correlations(pair)), net.arrivals[at + member]
-        arrival.none, arrival.x, arrival.y, arrival.z = paulis
-        terms = ghz.fidelity_terms(terms, paulis)
-    arrival = net.arrivals[at]
-    ghz_fidelity = (terms[0] + terms[1] + terms[2] + terms[3]) / 2
-    fidelity = arrival.none if request.members == 1 else ghz_fidelity
+        arrival.none, arrival.x, arrival.y, arrival.z = physics.to_paulis(correlations(pair))
+        fidelity = arrival.none
+    else:
+        fidelity = _write_members(net, pair, at, request.members)
     if fidelity < request.min_fidelity - FIDELITY_TOLERANCE:
         return
     # Rounding must not put the pairs of one instant out of order, or after the clock.
-    arrival.time_s = request.latest_s = max(request.latest_s, min(now_s, loop.stop_s))
+    request.latest_s = max(request.latest_s, min(now_s, loop.stop_s))
+    net.arrival_times[request.first_time + request.delivered].time_s = request.latest_s
     request.delivered += 1
     request.link_pairs = 0
     if request.delivered >= request.call_at_count or now_s >= request.call_from_s:
         call(loop, request, request.latest_s)
     if request.delivered == request.room:
         loop.full = request.index
+
+
+@inner
+def _write_members(net: NetworkState, pair: Slot, at: int, members: int) -> float:
+    """Gives the fidelity of their GHZ state."""
+    terms = (1.0, 1.0, 1.0, 1.0)
+    for member in range(members):
+        pair = net.slots[pair.next] if member else pair
+        paulis, arrival = physics.to_paulis(correlations(pair)), net.arrivals[at + member]
+        arrival.none, arrival.x, arrival.y, arrival.z = paulis
+        terms = ghz.fidelity_terms(terms, paulis)
+    return (terms[0] + terms[1] + terms[2] + terms[3]) / 2

@@ -1,18 +1,24 @@
 """Arrays of records that Python and compiled code share.
 
-A record refers to another by its index, which numba can check against the array's bounds.
+A record refers to another by its index, which can be checked against the array's bounds. A field
+of type `Records` holds a whole array, so one pointer gives a function all that the kernel knows.
+With NumPy's arrays, each call would pass seven words for each, and compile far more slowly.
 """
 
 import ctypes
+import operator
 from collections import defaultdict
 from functools import cache
-from typing import Annotated, Any, Generic, Protocol, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, Protocol, TypeVar, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
+from numba import types
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
-Index = Annotated[int, "unsigned, so that numba need not look for a negative one"]
+Index = Annotated[int, "the position of a record in its array"]
+Word = Annotated[int, "64 bits without a sign"]
 NONE = 2**32 - 1
 """The index of no record. It is beyond the bounds of every array."""
 
@@ -20,33 +26,45 @@ _C_TYPES: dict[object, Any] = {
     float: ctypes.c_double,
     int: ctypes.c_int64,
     bool: ctypes.c_bool,
-    np.uint64: ctypes.c_uint64,
+    Word: ctypes.c_uint64,
     Index: ctypes.c_uint32,
 }
+_ELEMENT_OF: dict[Any, Any] = {}
+"""For numba's type of each `Records` field, that of its records."""
 
 R = TypeVar("R", bound=ctypes.Structure)
 R_co = TypeVar("R_co", covariant=True)
-
-
-def record(kind: type[R]) -> type[R]:
-    """Give a structure the fields that its annotations declare."""
-    fields = get_type_hints(kind, include_extras=True)
-    kind._fields_ = [(name, _C_TYPES.get(each, each)) for name, each in fields.items()]
-    return kind
 
 
 class Records(Protocol[R_co]):
     def __getitem__(self, index: int, /) -> R_co: ...
 
 
+def record(kind: type[R]) -> type[R]:
+    """Give a structure the fields that its annotations declare."""
+    kind._fields_ = [
+        (
+            name,
+            _span_of(*get_args(hint)) if get_origin(hint) is Records else _C_TYPES.get(hint, hint),
+        )
+        for name, hint in get_type_hints(kind, include_extras=True).items()
+    ]
+    return kind
+
+
+def index_constants(count: int) -> list[int]:
+    """0, 1, … for indexing `Records`. numba would take a literal for the place of a field."""
+    return [*np.arange(count)]
+
+
 class RecordPool(Generic[R]):
     """A growing array, of which blocks are lent out. Growth moves it, so keep only indices.
 
-    The kernel gets `array`. Python reads the same memory, much faster, through `records`.
+    Python reads it through `records`, and compiled code through the `Records` field `span`.
     """
 
-    def __init__(self, kind: type[R]) -> None:
-        self._kind, self._used = kind, 0
+    def __init__(self, kind: type[R], span: Any = None) -> None:
+        self._kind, self._span, self._used = kind, span or _span_of(kind)(), 0
         self._returned: defaultdict[int, list[int]] = defaultdict(list)
         self._bytes = np.empty((0, ctypes.sizeof(kind)), np.uint8)
         self._grow(8)
@@ -65,10 +83,6 @@ class RecordPool(Generic[R]):
     def take_back(self, block: range) -> None:
         self._returned[_block_size(len(block))].append(block.start)
 
-    def floats(self, start: int, count: int) -> NDArray[np.float64]:
-        """A view of records whose fields are all floats, with a column for each field."""
-        return self._bytes[start : start + count].view(np.float64)
-
     def reserve(self, count: int) -> None:
         if count > len(self._bytes):
             self._grow(_block_size(count))
@@ -80,6 +94,10 @@ class RecordPool(Generic[R]):
         self.records: Records[R] = (self._kind * count).from_buffer(larger)
         array = larger.reshape(-1).view(_dtype(self._kind))
         self.array: Any = self.records if numba.config.DISABLE_JIT else array
+        self.floats: NDArray[np.float64] = larger[:, : larger.shape[1] // 8 * 8].view(np.float64)
+        """A column for each field, if all are floats."""
+        self._span.address = larger.ctypes.data
+        setattr(self._span, self._kind.__name__, count)
 
 
 def _block_size(count: int) -> int:
@@ -96,3 +114,40 @@ def _dtype(kind: type[ctypes.Structure]) -> np.dtype[Any]:
 def _blank(kind: type[ctypes.Structure]) -> NDArray[np.uint8]:
     indices = [field[0] for field in kind._fields_ if field[1] is ctypes.c_uint32]
     return np.frombuffer(kind(**dict.fromkeys(indices, NONE)), np.uint8)
+
+
+@cache
+def _span_of(kind: type[ctypes.Structure]) -> type[ctypes.Structure]:
+    """Where an array is, and its length. That bears the records' name, to make the type unique."""
+
+    class Span(ctypes.Structure):
+        _fields_ = (("address", ctypes.c_uint64), (kind.__name__, ctypes.c_uint64))
+
+        def __getitem__(self, index: int) -> ctypes.Structure:
+            records: Any = (kind * getattr(self, kind.__name__)).from_address(self.address)
+            found: ctypes.Structure = records[index]
+            return found
+
+    _ELEMENT_OF[numba.from_dtype(np.dtype(Span))] = numba.from_dtype(_dtype(kind))
+    return Span
+
+
+@type_callable(operator.getitem)  # type: ignore[untyped-decorator]
+def _type_of_item(_: Any) -> Any:
+    return lambda span, index: _ELEMENT_OF.get(span) if isinstance(index, types.Integer) else None
+
+
+@lower_builtin(operator.getitem, types.Record, types.Integer)  # type: ignore[untyped-decorator]
+def _item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """What `Span.__getitem__` does, for compiled code."""
+    word, element = (context.get_value_type(each) for each in (types.int64, signature.return_type))
+    span = builder.bitcast(values[0], word.as_pointer())
+    index = context.cast(builder, values[1], signature.args[1], types.int64)
+    if context.enable_boundscheck:
+        length = builder.load(builder.gep(span, [word(1)]))
+        with builder.if_then(builder.icmp_unsigned(">=", index, length), likely=False):
+            context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+    address = builder.load(span)
+    # Only Python moves an array, so the compiler may keep its address in a register.
+    address.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return builder.gep(builder.inttoptr(address, element), [index])

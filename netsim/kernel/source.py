@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from netsim.kernel.compiling import inner, shared
-from netsim.kernel.conditions import step_at, step_end_s, uniform
+from netsim.kernel.compiling import inner, keep_one_copy
+from netsim.kernel.conditions import exponential, step_at, step_end_s, uniform
 from netsim.kernel.events import schedule, unschedule
 from netsim.kernel.pace import follow_flight_time
 from netsim.kernel.records import NONE, Records
@@ -48,16 +48,17 @@ def leave_queue(net: NetworkState, hop: HopState) -> Slot:
 @inner
 def retime(net: NetworkState, hop: HopState, now_s: float) -> None:
     """Set the timer of a hop's source, for the memories that are in its queue now."""
+    keep_one_copy()
     link = net.links[hop.link]
     timer = net.slots[link.source.timer]
     unschedule(net, timer)
     follow_flight_time(net, link, now_s)
-    due_s = _next_emission_s(net.loop[0], net.link_values, link, net.requests[hop.request], now_s)
+    due_s = _next_emission_s(net.loop, net.link_values, link, net.requests[hop.request], now_s)
     if link.source.queued:
         schedule(net, timer, SOURCE, due_s)
 
 
-@shared
+@inner
 def _next_emission_s(
     loop: LoopState,
     values: Records[LinkValues],
@@ -77,7 +78,7 @@ def _next_emission_s(
         return math.inf
     if not source.is_drawn:
         step = step_at(loop, now_s) if link.drifts else 0
-        source.failures = np.floor(-math.log(uniform(request)) / values[link.values + step].hazard)
+        source.failures = np.floor(exponential(request) / values[link.values + step].hazard)
         source.is_drawn = source.succeeds = True
         source.first_s, source.spent = max(now_s, source.free_s), 0.0
         source.drawn_until_s = step_end_s(loop, step) if link.drifts else math.inf

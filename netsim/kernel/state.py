@@ -5,11 +5,8 @@ stage for each step of its protocol. An `Index` field is a position in an array 
 """
 
 from ctypes import Structure
-from typing import NamedTuple
 
-import numpy as np
-
-from netsim.kernel.records import Index, Records, record
+from netsim.kernel.records import Index, Records, Word, record
 
 # What a `Slot` is doing. Those from RESETTING to QUEUED hold no pair yet.
 UNUSED, IDLE, RESETTING, AWAITING_TURN, ATTEMPTING, RETRYING, QUEUED = range(7)
@@ -41,7 +38,7 @@ class Slot(Structure):
     left_place: Index
     right_place: Index
     event: Index
-    """Its position in the heap."""
+    """The leaf that holds its event."""
     has_failed: bool
     has_turn: bool
     """Whether it holds a communication qubit at each end, on a link that takes turns."""
@@ -90,8 +87,10 @@ class NodeState(Structure):
     links: Index
     """The first of its links. Each names the next."""
     timer: Index
-    """If its memories take turns, the slot that stands for it in the heap."""
+    """If its memories take turns, the slot that has its events."""
     drifts: bool
+    is_steady: bool
+    """Whether neither drift nor attempts change how fast its qubits decay."""
     free_qubits: int
     awaiting: int
     """Its communication qubits that are free, and the slots that wait for one."""
@@ -120,7 +119,7 @@ class SourceState(Structure):
     """A link's attempts while its memories want more than it can make."""
 
     timer: Index
-    """The slot that stands for the source in the heap."""
+    """The slot that has the source's events."""
     most_hz: float
     queued: int
     rate_hz: float
@@ -212,6 +211,8 @@ class Stage(Structure):
     next: Index
     done: Index
     waiting: Index
+    partners: Index
+    """Its queue, and that of its partner."""
     action: int
     cutoff_s: float
     target_fidelity: float
@@ -225,13 +226,16 @@ class RequestState(Structure):
     first_stage: int
     end_stage: int
     first_arrival: Index
+    first_time: Index
     next_caller: Index
     is_calling: bool
     holds_swapped: bool
     holds_measured: bool
     shakes_hands: bool
     dejmps: bool
-    random: np.uint64
+    random: Word
+    exponential: float
+    """What its next draw gives as an exponential, if that has been worked out."""
     lanes: int
     members: int
     max_age_s: float
@@ -251,9 +255,8 @@ class RequestState(Structure):
 
 @record
 class Arrival(Structure):
-    """A delivered pair. A GHZ state has one for each member, and the first has its time."""
+    """A delivered pair. A GHZ state has one for each member."""
 
-    time_s: float
     none: float
     x: float
     y: float
@@ -261,16 +264,26 @@ class Arrival(Structure):
 
 
 @record
-class HeapEntry(Structure):
+class ArrivalTime(Structure):
     time_s: float
-    number: int
-    """Breaks ties in the order of scheduling, so that no request depends on another's events."""
-    slot: Index
+
+
+@record
+class Match(Structure):
+    """The earliest event of a part of the tournament in `events`. All zeros stand for none."""
+
+    time: int
+    order: int
+    """Its number, which breaks ties in the order of scheduling, and then its slot."""
 
 
 @record
 class LoopState(Structure):
-    event_count: int
+    leaves: int
+    quarter: int
+    """The leaves of the tournament that have ever been used, and a quarter of its width."""
+    free_leaf: Index
+    """The top of the stack of free leaves. The `order` of each is the next."""
     scheduled: int
     tickets: int
     stop_s: float
@@ -283,11 +296,10 @@ class LoopState(Structure):
     """The window of drift steps for which nodes and links have values."""
 
 
-class NetworkState(NamedTuple):
-    loop: Records[LoopState]
-    """Only the first is used."""
-    heap: Records[HeapEntry]
-    """A binary heap, from index 1."""
+@record
+class NetworkState(Structure):
+    loop: LoopState
+    events: Records[Match]
     nodes: Records[NodeState]
     node_values: Records[NodeValues]
     links: Records[LinkState]
@@ -298,3 +310,4 @@ class NetworkState(NamedTuple):
     slots: Records[Slot]
     places: Records[Place]
     arrivals: Records[Arrival]
+    arrival_times: Records[ArrivalTime]

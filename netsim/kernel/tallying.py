@@ -36,7 +36,7 @@ Histograms = tuple[Floats, Floats, NDArray[np.int64], Floats]
 
 @entry
 def tally(
-    pairs: tuple[Floats, Floats, NDArray[np.int64], Floats],
+    pairs: tuple[Floats, Floats, Floats],
     step: int,
     ended: int,
     step_s: float,
@@ -45,32 +45,39 @@ def tally(
 ) -> int:
     """Add pairs to `rows`, the first of which is the open `step`, and close those before `ended`.
 
-    The pairs are their times, latencies, latencies' bits and states. Gives how many steps closed.
+    The pairs are their times, latencies and states. Gives how many steps closed.
     """
-    times_s, latencies_s, latency_bits, paulis = pairs
+    times_s, latencies_s, paulis = pairs
     in_step, _, bins_in_use, _ = histograms
     closed = pair = 0
-    while pair < len(times_s) or step + closed < ended:
-        if pair == len(times_s) or times_s[pair] > (step + closed + 1) * step_s * BOUNDARY_GRACE:
-            _close(rows[closed], histograms)
-            closed += 1
-            continue
-        if rows[closed, PAIRS] == 0:
-            rows[closed, FIRST_FIDELITY] = paulis[pair, 0]
-        difference = paulis[pair, 0] - rows[closed, FIRST_FIDELITY]
-        rows[closed, PAIRS] += 1
-        rows[closed, FIDELITY_SUM] += difference
-        rows[closed, FIDELITY_SQUARES] += difference * difference
-        for column in range(1, paulis.shape[1]):
-            rows[closed, OTHER_SUMS + column - 1] += paulis[pair, column]
-        rows[closed, LATENCY_SUM] += latencies_s[pair]
-        at = max(0, min((latency_bits[pair] >> _DROPPED_BITS) - _FIRST_BIN, BINS - 1))
-        if at < bins_in_use[LOWEST] or at > bins_in_use[HIGHEST]:
-            _take_in(at, histograms)
-        in_step[at, COUNT] += 1
-        in_step[at, TOTAL] += latencies_s[pair]
-        pair += 1
-    return closed
+    while True:
+        row, end_s = rows[closed], (step + closed + 1) * step_s * BOUNDARY_GRACE
+        # Sums are quicker in variables than in the row.
+        count, first, waits_s = row[PAIRS], row[FIRST_FIDELITY], row[LATENCY_SUM]
+        fidelities, squares = row[FIDELITY_SUM], row[FIDELITY_SQUARES]
+        x, y, z = row[OTHER_SUMS], row[OTHER_SUMS + 1], row[OTHER_SUMS + 2]
+        while pair < len(times_s) and times_s[pair] <= end_s:
+            at, pair = np.uint64(pair), pair + 1
+            first, count, latency_s = first if count else paulis[at, 0], count + 1, latencies_s[at]
+            difference = paulis[at, 0] - first
+            fidelities, squares = fidelities + difference, squares + difference * difference
+            x, y, z = x + paulis[at, 1], y + paulis[at, 2], z + paulis[at, 3]
+            waits_s += latency_s
+            if paulis.shape[1] > 4:
+                row[OTHER_SUMS + 3] += paulis[at, 4]
+            bits = np.float64(latency_s).view(np.int64)
+            place = max(0, min((bits >> _DROPPED_BITS) - _FIRST_BIN, BINS - 1))
+            if place < bins_in_use[LOWEST] or place > bins_in_use[HIGHEST]:
+                _take_in(place, histograms)
+            in_step[place, COUNT] += 1
+            in_step[place, TOTAL] += latency_s
+        row[PAIRS], row[FIRST_FIDELITY], row[LATENCY_SUM] = count, first, waits_s
+        row[FIDELITY_SUM], row[FIDELITY_SQUARES] = fidelities, squares
+        row[OTHER_SUMS], row[OTHER_SUMS + 1], row[OTHER_SUMS + 2] = x, y, z
+        if pair == len(times_s) and step + closed >= ended:
+            return closed
+        _close(row, histograms)
+        closed += 1
 
 
 @entry

@@ -5,14 +5,14 @@ that has waited longest goes first. One that waits for its far end may be overta
 by each neighbour, so no link starves.
 """
 
-from netsim.kernel.compiling import inner, shared
+from netsim.kernel.compiling import inner, keep_one_copy
 from netsim.kernel.events import schedule_last, unschedule
 from netsim.kernel.pace import next_at
 from netsim.kernel.records import NONE, Records
 from netsim.kernel.state import AWAITING_TURN, TURN, LinkState, NetworkState, NodeState, Slot
 
 
-@shared
+@inner
 def await_turn(net: NetworkState, slot: Slot, now_s: float) -> None:
     link = net.links[slot.link]
     slot.state, slot.next = AWAITING_TURN, NONE
@@ -24,7 +24,7 @@ def await_turn(net: NetworkState, slot: Slot, now_s: float) -> None:
     _change(net, link, 1, 0, now_s)
 
 
-@shared
+@inner
 def stop_awaiting(net: NetworkState, slot: Slot, now_s: float) -> None:
     link, before = net.links[slot.link], NONE
     if link.first_awaiting == slot.index:
@@ -39,15 +39,16 @@ def stop_awaiting(net: NetworkState, slot: Slot, now_s: float) -> None:
     _change(net, link, -1, 0, now_s)
 
 
-@shared
+@inner
 def end_turn(net: NetworkState, slot: Slot, now_s: float) -> None:
     slot.has_turn = False
     _change(net, net.links[slot.link], 0, 1, now_s)
 
 
-@shared
+@inner
 def give_turn(net: NetworkState, node: NodeState, now_s: float) -> int:
     """The slot on one of the node's links that may now attempt, or NONE."""
+    keep_one_copy()
     links, chosen, at = net.links, NONE, node.links
     while at != NONE:
         link = links[at]
@@ -69,7 +70,7 @@ def give_turn(net: NetworkState, node: NodeState, now_s: float) -> int:
     return slot.index
 
 
-@shared
+@inner
 def _has_qubit_for(links: Records[LinkState], node: NodeState, link: LinkState) -> bool:
     """One is kept for each link that was already waiting when this one had its last turn."""
     free, at = node.free_qubits, node.links
@@ -81,13 +82,14 @@ def _has_qubit_for(links: Records[LinkState], node: NodeState, link: LinkState) 
 
 @inner
 def _ticket(net: NetworkState) -> int:
-    net.loop[0].tickets += 1
-    return net.loop[0].tickets
+    net.loop.tickets += 1
+    return net.loop.tickets
 
 
 @inner
 def _change(net: NetworkState, link: LinkState, awaiting: int, freed: int, now_s: float) -> None:
     """Each end gives out its turns last in the instant, when all who want one have asked."""
+    keep_one_copy()
     for index in (link.one, link.other):
         node = net.nodes[index]
         node.awaiting += awaiting

@@ -161,16 +161,15 @@ class PolicyKernel(Kernel):
             return
         self._is_pinned = True
         pools: list[RecordPool[Any]] = [self.ports, self._switches, self._lineages, self.demands]
-        arrays = [*self.net, *(pool.array for pool in (*pools, self._numbers))]
+        arrays = [pool.array for pool in (*pools, self._numbers, self.slots, self.places)]
         if [*map(id, arrays)] == [*map(id, self._pinned_arrays)]:
             return
         self._pinned_arrays = arrays
         numbers = np.frombuffer(self._numbers.records, np.int64).data.toreadonly()  # type: ignore[call-overload]
-        net = Pin(self.net)
         tables: list[Any] = [*(pool.records for pool in pools), numbers, *self._layout]
-        world = Pin(state.World(net.address, self.control, *tables))
+        world = Pin(state.World(self.net, self.control, *tables))
         view = View(self.state, world.address, world.address, loop.step, act)
-        self._pins = net, world, Pin(view)
+        self._pins = world, Pin(view)
         # Python finds a record in a list several times sooner than in an array.
         plain_net: Any = SimpleNamespace(slots=_listed(self.slots), places=_listed(self.places))
         tables[: len(pools)] = map(_listed, pools)

@@ -8,7 +8,7 @@ import math
 
 from netsim.kernel import pairs
 from netsim.kernel.compiling import inner
-from netsim.kernel.events import LATE, call, schedule, unschedule
+from netsim.kernel.events import LATE, call, next_event, schedule, unschedule
 from netsim.kernel.lanes import register
 from netsim.kernel.links import herald, keeps_attempting
 from netsim.kernel.records import NONE
@@ -40,21 +40,20 @@ def step(address: int) -> int:
     Gives 0 if the instant `loop.stop_s`, or the window, ends first.
     """
     world = world_at(address)
-    net, control, loop = world.net, world.control, world.net.loop[0]
+    net, control, loop = world.net, world.control, world.net.loop
     while loop.full == NONE:
         memories.start_freed_links(world)
-        event = net.heap[1]
-        next_s = event.time_s if loop.event_count else math.inf
+        next_s, index = next_event(net)
         if control.due != NOT_DUE and (
             next_s > control.now_s * (LATE * LATE)
-            or (control.due == BEFORE_EXPIRIES and net.slots[event.slot].state in (WAITING, TURN))
+            or (control.due == BEFORE_EXPIRIES and net.slots[index].state in (WAITING, TURN))
         ):
             control.due, control.decided_s = NOT_DUE, control.now_s
             control.has_news, control.news_is_due = control.news_is_due, False
             return 1
         if next_s > loop.stop_s * (LATE * LATE) or next_s >= control.window_end_s:
             break
-        slot = net.slots[event.slot]
+        slot = net.slots[index]
         unschedule(net, slot)
         # Late in a long run, a whole attempt can be shorter than an instant.
         is_brief = slot.state == ATTEMPTING and slot.since_s >= control.now_s
@@ -107,7 +106,7 @@ def _count_effort(world: World, calls: int) -> None:
     is_awaited = control.first_waiting != control.end_waiting
     effort.link_pairs = effort.link_pairs + calls if is_awaited else 0
     if effort.link_pairs > MAX_LINK_PAIRS:
-        call(world.net.loop[0], effort, control.now_s)
+        call(world.net.loop, effort, control.now_s)
 
 
 @inner

@@ -2,7 +2,7 @@
 
 import math
 
-from netsim.kernel.compiling import inner, shared
+from netsim.kernel.compiling import inner, keep_one_copy
 from netsim.kernel.events import LATE, dequeue, enqueue, schedule, schedule_last, unschedule
 from netsim.kernel.lanes import interrupt, register
 from netsim.kernel.links import attempt
@@ -69,9 +69,10 @@ def free(world: World, slot: Slot, from_s: float) -> None:
     slot.state, slot.next, control.idle = IDLE, control.idle, slot.index
 
 
-@shared
+@inner
 def allot(world: World, link: int, share: int) -> None:
     """The link begins its attempts anew, and loses the oldest pairs that it has no room for."""
+    keep_one_copy()
     net, now_s = world.net, world.control.now_s
     if world.ports[2 * link].share == share == world.ports[2 * link + 1].share:
         return
@@ -89,9 +90,10 @@ def allot(world: World, link: int, share: int) -> None:
             _pass_on(world, _port_at(world, node, place))
 
 
-@shared
+@inner
 def _pass_on(world: World, giver: int) -> None:
     """Move a port's free memories beyond its share to those of its node that own too few."""
+    keep_one_copy()
     hops, port, node = world.net.hops, world.ports[giver], world.ends[giver]
     for place in range(world.first_links[node], world.first_links[node + 1]):
         taker = _port_at(world, node, place)
@@ -154,8 +156,9 @@ def withdraw(world: World, pair: Slot) -> None:
     world.ports[pair.last].held -= 1
 
 
-@shared
+@inner
 def stop_attempts(world: World, link: int) -> None:
+    keep_one_copy()
     net, control = world.net, world.control
     # Freeing a slot would break the source's queue, so all leave that first.
     for is_freeing in (False, True):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ctypes import Structure
 from dataclasses import dataclass
 
-from netsim.kernel.records import Index, Records, record
+from netsim.kernel.records import Index, Records, index_constants, record
 from netsim.kernel.state import NetworkState
 from netsim.policies.pointers import finder, pinnable
 
@@ -21,7 +21,7 @@ SWAP, PURIFY, PURIFY_TWIRLED, DELIVER, FUSE, DISCARD = range(6)
 PAUSE, RESUME, ALLOT, WAKE, MEASURE, DRAW = range(6, 12)
 NODE, LINK, PAIR, REQUEST, MEMBER = range(12, 17)
 # The streams of randomness, which are the kernel's first requests.
-HARDWARE, POLICY = range(2)
+HARDWARE, POLICY = index_constants(2)
 
 
 @record
@@ -138,9 +138,6 @@ class Control(Structure):
 @record
 class Number(Structure):
     value: int
-
-
-pinnable(NetworkState)
 
 
 @pinnable

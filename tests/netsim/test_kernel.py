@@ -69,7 +69,7 @@ def test_bounds_checks_catch_a_stray_index():
     from netsim.kernel.lanes import resize
 
     with pytest.raises(IndexError):
-        resize(Kernel().net, 1000, 1, 0.0)
+        resize(Kernel().only, 1000, 1, 0.0)
 
 
 CALLS = {

@@ -42,7 +42,7 @@ def hold_to_forecast(monkeypatch, tmp_path):
 
     # A turn takes a handful of SimPy's events, and of visits to its request.
     count(simpy.Environment, "step", "turns", lambda env: 0.1)
-    count(SimpyTransfer, "attend", "turns", lambda transfer: 0.1)
+    count(SimpyTransfer, "attend", "turns", lambda transfer, now_s: 0.1)
     count(Drifting, "values_at", "drift_steps", lambda value, times_s: len(times_s))
 
     def hold(scenario, forecast):

@@ -30,6 +30,12 @@ class NodeFacts(NamedTuple):
         return self._replace(decay_hz=0.0, dephasing_hz=0.0, dephasing_per_attempt=0.0)
 
 
+class LinkSettings(NamedTuple):
+    """Attributes of a `Link` that never drift, by their names. The kernel's links have them all."""
+
+    max_attempt_rate_hz: float
+
+
 class LinkFacts(NamedTuple):
     success: float
     pair: physics.Pair
@@ -37,7 +43,11 @@ class LinkFacts(NamedTuple):
     delay_s: float
     age_s: float
     """That of a pair when it is heralded."""
-    source_hz: float
+    settings: LinkSettings
+
+    @property
+    def source_hz(self) -> float:
+        return self.settings.max_attempt_rate_hz
 
 
 def node_values(node: Node, drifted: Drifted) -> list[Value]:
@@ -62,7 +72,8 @@ def node_facts(node: Node, drifted: Drifted) -> NodeFacts:
 
 def link_facts(link: Link, drifted: Drifted) -> LinkFacts:
     success, x, y, z, attempt_s, delay_s, age_s = map(float, link_values(link, drifted))
-    return LinkFacts(success, (x, y, z), attempt_s, delay_s, age_s, link.max_attempt_rate_hz)
+    settings = LinkSettings._make(getattr(link, name) for name in LinkSettings._fields)
+    return LinkFacts(success, (x, y, z), attempt_s, delay_s, age_s, settings)
 
 
 class Swap(NamedTuple):

@@ -14,8 +14,7 @@ SOURCES = [
     *_OUTSIDE,
     *(file for file in Path(__file__).parent.glob("*.py") if file.stem != "handles"),
 ]
-# The kernel allocates nothing, so it needs no reference counts.
-_compiler = Compiler(SOURCES, _nrt=False)
+_compiler = Compiler(SOURCES)
 entry = _compiler.entry
 
 

@@ -8,6 +8,8 @@ The matches are stored from left to right: leaves at the odd positions, the firs
 and so on. So the tournament can double without moving any.
 """
 
+from typing import Any
+
 import numpy as np
 
 from netsim.kernel.compiling import inner, keep_one_copy
@@ -21,7 +23,7 @@ _NEVER = int(np.float64(np.inf).view(np.int64))
 _SLOTS = 2**28
 
 
-Entrant = tuple[int, int]
+Entrant = tuple[Any, Any]
 """The fields of a `Match`."""
 
 
@@ -76,7 +78,8 @@ def _earlier(one: Entrant, other: Entrant) -> Entrant:
 
 @inner
 def _replay(net: NetworkState, leaf: int, entrant: Entrant) -> None:
-    at, reach, quarter = np.int64(leaf), 1, net.loop.quarter
+    at: Any = np.int64(leaf)
+    reach, quarter = 1, net.loop.quarter
     while True:
         net.events[at].time, net.events[at].order = entrant
         if reach == quarter:
@@ -91,7 +94,7 @@ def _add_leaf(net: NetworkState) -> None:
     keep_one_copy()
     loop, events, at = net.loop, net.events, net.loop.quarter
     if loop.leaves == 4 * at:
-        for match in (2 * at, 6 * at):
+        for match in range(2 * at, 8 * at, 4 * at):
             left, right = events[match - at], events[match + at]
             winner = _earlier((left.time, left.order), (right.time, right.order))
             events[match].time, events[match].order = winner

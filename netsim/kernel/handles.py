@@ -87,7 +87,7 @@ class Kernel:
         link = self.links.records[index]
         link.values = self.lend(self._link_values, WINDOW_STEPS if drifts else 1).start
         link.drifts, link.attempt_s, link.delay_s = drifts, facts.attempt_s, facts.delay_s
-        link.source.timer, link.source.most_hz = timer, facts.source_hz
+        link.source.timer, link.settings = timer, facts.settings
         self.slots.records[timer].index, self.slots.records[timer].link = timer, index
         times_s = facts.attempt_s, facts.delay_s, facts.age_s
         self.set_link_values(index, [facts.success, *facts.pair, *times_s])

@@ -147,7 +147,7 @@ def emit(net: NetworkState, link: LinkState, now_s: float) -> None:
         slot = leave_queue(net, hop)
         _begin_attempts(link, slot, now_s)
         schedule(net, slot, ATTEMPTING, now_s + link.attempt_s)
-        source.free_s = now_s + 1 / source.most_hz
+        source.free_s = now_s + 1 / link.settings.max_attempt_rate_hz
     retime(net, hop, now_s)
 
 

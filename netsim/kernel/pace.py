@@ -10,7 +10,7 @@ from netsim.kernel.state import HopState, LinkState, LinkValues, NetworkState, N
 def is_crowded(link: LinkState) -> bool:
     """Whether its memories want more attempts than its source can make."""
     at_once = min(link.memories, link.most_attempting)
-    return at_once > link.source.most_hz * link.attempt_s * (1 + 1e-9)
+    return at_once > link.settings.max_attempt_rate_hz * link.attempt_s * (1 + 1e-9)
 
 
 @inner

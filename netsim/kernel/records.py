@@ -42,14 +42,21 @@ class Records(Protocol[R_co]):
 
 def record(kind: type[R]) -> type[R]:
     """Give a structure the fields that its annotations declare."""
-    kind._fields_ = [
-        (
-            name,
-            _span_of(*get_args(hint)) if get_origin(hint) is Records else _C_TYPES.get(hint, hint),
-        )
-        for name, hint in get_type_hints(kind, include_extras=True).items()
-    ]
+    kind._fields_ = _c_fields(kind)
     return kind
+
+
+def _c_fields(kind: type) -> list[tuple[str, Any]]:
+    hints = get_type_hints(kind, include_extras=True)
+    return [(name, _c_type(hint)) for name, hint in hints.items()]
+
+
+def _c_type(hint: Any) -> Any:
+    if get_origin(hint) is Records:
+        return _span_of(*get_args(hint))
+    if hasattr(hint, "_fields"):  # Python can set such a field to its named tuple.
+        return type(hint.__name__, (ctypes.Structure,), {"_fields_": _c_fields(hint)})
+    return _C_TYPES.get(hint, hint)
 
 
 def index_constants(count: int) -> list[int]:

@@ -72,7 +72,7 @@ def _next_emission_s(
     source.spent += spent
     source.failed += spent
     source.updated_s = now_s
-    source.rate_hz = min(source.most_hz, source.queued / link.attempt_s)
+    source.rate_hz = min(link.settings.max_attempt_rate_hz, source.queued / link.attempt_s)
     if not source.queued:
         source.is_drawn = False
         return math.inf
@@ -88,7 +88,9 @@ def _next_emission_s(
     if source.failures >= in_step:
         source.failures = max(np.ceil(source.spent + in_step) - source.spent, 0.0)
         source.succeeds, not_before_s = False, source.drawn_until_s
-    at_full_rate_s = source.first_s + (source.spent + source.failures) / source.most_hz
+    at_full_rate_s = (
+        source.first_s + (source.spent + source.failures) / link.settings.max_attempt_rate_hz
+    )
     return max(now_s + source.failures / source.rate_hz, at_full_rate_s, not_before_s)
 
 
@@ -98,7 +100,7 @@ def winner(net: NetworkState, link: LinkState) -> HopState:
     source, at, chosen = link.source, link.hops, net.hops[link.hops]
     if chosen.next_on_link == NONE:
         return chosen
-    served = min(source.most_hz * link.attempt_s, float(source.queued))
+    served = min(link.settings.max_attempt_rate_hz * link.attempt_s, float(source.queued))
     share = _fair_share(net.hops, link, served)
     ticket = uniform(net.requests[chosen.request]) * served
     while at != NONE and ticket >= 0:

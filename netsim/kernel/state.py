@@ -6,6 +6,7 @@ stage for each step of its protocol. An `Index` field is a position in an array 
 
 from ctypes import Structure
 
+from netsim.blueprint import LinkSettings
 from netsim.kernel.records import Index, Records, Word, record
 
 # What a `Slot` is doing. Those from RESETTING to QUEUED hold no pair yet.
@@ -120,7 +121,6 @@ class SourceState(Structure):
 
     timer: Index
     """The slot that has the source's events."""
-    most_hz: float
     queued: int
     rate_hz: float
     is_drawn: bool
@@ -140,6 +140,7 @@ class SourceState(Structure):
 
 @record
 class LinkState(Structure):
+    settings: LinkSettings
     values: Index
     hops: Index
     """The first of those that have memories on it."""

@@ -65,7 +65,7 @@ def tally(
             waits_s += latency_s
             if paulis.shape[1] > 4:
                 row[OTHER_SUMS + 3] += paulis[at, 4]
-            bits = np.float64(latency_s).view(np.int64)
+            bits = int(np.float64(latency_s).view(np.int64))
             place = max(0, min((bits >> _DROPPED_BITS) - _FIRST_BIN, BINS - 1))
             if place < bins_in_use[LOWEST] or place > bins_in_use[HIGHEST]:
                 _take_in(place, histograms)

@@ -7,6 +7,7 @@ from types import FunctionType
 import numba
 import pytest
 
+import scenarios
 from learning.models.backends.compiling import kernel
 from netsim.kernel.compiling import entry
 
@@ -62,3 +63,21 @@ def test_of_two_processes_one_compiles_and_blas_loads_only_when_needed(tmp_path)
         print(file=each.stdin, flush=True)
     assert sorted(each.communicate()[0] for each in both) == ["0\n", "1\n"]
     assert [each.returncode for each in both] == [0, 0]
+
+
+def test_a_first_run_leaves_the_event_loop_to_a_second_process(tmp_path, monkeypatch):
+    from netsim.kernel.loop import advance
+
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(subprocess, "Popen", lambda run, **_: started.append(run) or start("true"))
+    scenario = scenarios.load("repeater-chain", overrides={"traffic.duration": "1 s"})
+    with monkeypatch.context() as first_run:
+        first_run.setattr("qfedsim_jit.is_cached", lambda compiled: compiled is not advance)
+        scenarios.run(scenario, tmp_path / "first")
+    scenarios.run(scenario, tmp_path / "second")
+    [(_, _, code)] = started
+
+    signatures = list(advance.signatures)
+    exec(code)
+    assert advance.signatures == signatures, "it would compile for other types than a run's"

@@ -123,10 +123,11 @@ def test_the_disk_space_is_foreseen_within_a_factor_of_three(check, train):
     assert 1 / 3 < check(settings)["disk_bytes"] / used < 3
 
 
-def test_check_loads_none_of_the_libraries_that_only_some_runs_need(star_file):
+def test_check_loads_none_of_the_modules_that_only_some_runs_need(star_file):
     code = (
         "import sys, scenarios; scenarios.check(scenarios.load(sys.argv[1]));"
-        "print({'qiskit', 'numba', 'scipy', 'cryptography', 'pandas'} & set(sys.modules))"
+        "print({'qiskit', 'numba', 'scipy', 'cryptography', 'pandas', 'scenarios.privacy.masks',"
+        "'learning.federation.poisoning'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", code, star_file], capture_output=True, text=True)
     assert done.stdout == "set()\n", done.stderr

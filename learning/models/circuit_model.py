@@ -158,8 +158,8 @@ class CircuitEvaluator:
         return Rows(features=rows.features.take(indices, axis=0), labels=rows.labels.take(indices))
 
     def batch(self, indices: Integers) -> "CircuitEvaluator":
-        chosen = np.array(indices) if self._indices is None else self._indices[indices]
-        return CircuitEvaluator(self._model, self._samples, chosen)
+        own = self._samples.indices if self._indices is None else self._indices
+        return CircuitEvaluator(self._model, self._samples, own[indices])
 
     def probabilities(
         self, parameters: Floats, processor: Processor, generator: np.random.Generator
@@ -295,9 +295,9 @@ class CircuitEvaluator:
         # A sample's slopes by the layer are an outer product, whose length needs only its factors.
         inputs = np.ones((len(squares), len(seen) + 1))
         inputs[:, :-1] = seen.T * readout.gains[0]
-        squares += np.vecdot(by_votes, by_votes) * np.vecdot(inputs, inputs)
+        squares += np.vecdot(by_votes.T, by_votes.T) * np.vecdot(inputs, inputs)
         factors = clip_factors(squares, clip)
-        return loss, np.concatenate([factors @ by_weights, (factors * by_votes.T @ inputs).ravel()])
+        return loss, np.concatenate([factors @ by_weights, (factors * by_votes @ inputs).ravel()])
 
     def _read(
         self, chunk: SampleChunk, weights: Floats, setup: _Setup, generator: np.random.Generator

@@ -51,7 +51,7 @@ class EncodedSamples:
     """`rows`, whose features are multiplied by any `scale`. What is kept changes no result."""
 
     def __init__(self, rows: Rows, scale: float | None, budget: CacheBudget) -> None:
-        self.rows, self._budget = rows, budget
+        self.rows, self.indices, self._budget = rows, np.arange(len(rows)), budget
         self._inputs = rows.features if scale is None else scale * rows.features.astype(float)
         self._kept: dict[tuple[float, float], tuple[Floats, list[SampleChunk]]] = {}
 
@@ -62,7 +62,7 @@ class EncodedSamples:
         kept = self._keep(simulator, processor)
         if kept and indices is None:
             return kept[1]
-        chosen = np.arange(len(self.rows)) if indices is None else indices
+        chosen = self.indices if indices is None else indices
         states = kept[0] if kept else None
         if 0 < len(chosen) * simulator.working_bytes <= CHUNK_BYTES:
             return [self._chunk(chosen, states, simulator, processor)]

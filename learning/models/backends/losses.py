@@ -13,7 +13,17 @@ import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.models.backends.compiling import kernel
-from learning.models.backends.simd import beyond
+from learning.models.backends.simd import (
+    TILE,
+    at_least,
+    beyond,
+    exponential,
+    gather,
+    load,
+    plus_product,
+    spread,
+    store,
+)
 
 # With shots a class may get no counts at all, and its loss must stay finite.
 _LEAST_VOTE = 1e-10
@@ -24,8 +34,8 @@ _NO_LABELS = np.empty(0, np.int64)
 
 def class_probabilities(means: Floats, layer: Floats, are_logits: bool) -> Floats:
     """By sample and class."""
-    odds = _odds(means, _NO_LABELS, layer, are_logits, False)[1]
-    return odds[:, :-1] / odds[:, -1:]
+    odds = _odds(means, _NO_LABELS, layer, are_logits, False)[1][:, :-TILE]
+    return (odds[:-1] / odds[-1]).T
 
 
 def add_losses(
@@ -45,7 +55,7 @@ def loss_adder(
     losses: Floats, share: float, means: Floats, layers: Floats, labels: Integers, *kind: bool
 ) -> Callable[[], None]:
     """`add_losses`, to be called whenever these arrays have been filled in."""
-    odds = np.empty((len(labels), layers.shape[1] + 1))
+    odds = np.empty((layers.shape[1] + 1, len(labels) + TILE))
     return partial(_score, losses, share, means, layers, labels, *kind, odds)
 
 
@@ -59,17 +69,17 @@ def loss_slopes(
 def all_slopes(
     means: Floats, labels: Integers, layer: Floats, are_logits: bool, counts_errors: bool
 ) -> tuple[float, Floats, Floats, Floats]:
-    """The same, and then the derivatives by the votes, by sample and class."""
+    """The same, and then the derivatives by the votes, by class and sample."""
     loss, odds = _odds(means, labels, layer, are_logits, counts_errors)
     by_means, by_layer = np.zeros(means.shape), np.zeros(layer.shape)
     _differentiate(odds, means, labels, layer, are_logits, counts_errors, by_means, by_layer)
-    return loss, by_means, by_layer, odds[:, :-1]
+    return loss, by_means, by_layer, odds[:-1, :-TILE]
 
 
 def _odds(
     means: Floats, labels: Integers, layer: Floats, are_logits: bool, counts_errors: bool
 ) -> tuple[float, Floats]:
-    loss, odds = np.zeros(1), np.empty((means.shape[1], len(layer) + 1))
+    loss, odds = np.zeros(1), np.empty((len(layer) + 1, means.shape[1] + TILE))
     _score(loss, 1.0, means[None], layer[None], labels, are_logits, counts_errors, odds)
     return loss.item(), odds
 
@@ -85,43 +95,38 @@ def _score(
     counts_errors: bool,
     odds: Floats,
 ) -> None:
-    """`odds` gets a row for each sample: its probabilities times a factor, and the factor."""
-    (points, strings, samples), classes = means.shape, layers.shape[1]
+    """By class and sample, `odds` gets the probabilities times a factor, and then that factor."""
+    (points, strings, samples), classes, width = means.shape, layers.shape[1], odds.shape[1]
     for point in range(points):
         layer = beyond(layers, point % len(layers) * classes * (strings + 1))
-        errors, entropy, product = 0.0, 0.0, 1.0
-        for sample in range(samples):
-            seen = beyond(means, point * strings * samples + sample)
-            own, top, highest = beyond(odds, sample * (classes + 1)), 0, -math.inf
+        for start in range(0, samples, TILE):
+            own, highest, total = beyond(odds, start), spread(-math.inf), spread(0.0)
             for label in range(classes):
-                weights = beyond(layer, label * (strings + 1))
-                vote = weights[strings]
-                for string in range(strings):
-                    vote += weights[string] * seen[string * samples]
-                own[label] = vote
-                top, highest = (label, vote) if vote > highest else (top, highest)
-            total = 0.0
-            if are_logits:
-                # Exponentials are slow, and the highest vote needs none.
-                own[top] = total = 1.0 + (own[top] - highest)
-                for other in range(classes - 1):
-                    label = other + (other >= top)
-                    exponent = own[label] - highest
-                    own[label] = math.exp(
-                        _LEAST_EXPONENT if exponent < _LEAST_EXPONENT else exponent
-                    )
-                    total += own[label]
-            else:
+                store(own, label * width, spread(layer[label * (strings + 1) + strings]))
+            for string in range(strings):
+                seen = gather(means, (start, samples - 1, 1), (point * strings + string) * samples)
                 for label in range(classes):
-                    own[label] = _LEAST_VOTE if own[label] < _LEAST_VOTE else own[label]
-                    total += own[label]
-            own[classes] = total
-            if len(labels):
-                # Logarithms are slow, so one serves a product of many probabilities.
-                right = own[labels[sample]] / total
-                errors, product = errors + 1 - right, product * right
-                if product < _LEAST_PRODUCT:
-                    entropy, product = entropy - math.log(product), 1.0
+                    weight = spread(layer[label * (strings + 1) + string])
+                    store(own, label * width, plus_product(load(own, label * width), weight, seen))
+            for label in range(classes):
+                highest = at_least(highest, load(own, label * width))
+            for label in range(classes):
+                vote = load(own, label * width)
+                if are_logits:
+                    vote = plus_product(vote, spread(-1.0), highest)
+                    vote = exponential(at_least(vote, spread(_LEAST_EXPONENT)))
+                else:
+                    vote = at_least(vote, spread(_LEAST_VOTE))
+                store(own, label * width, vote)
+                total = plus_product(total, spread(1.0), vote)
+            store(own, classes * width, total)
+        # Logarithms are slow, so one serves a product of many probabilities.
+        errors, entropy, product = 0.0, 0.0, 1.0
+        for sample in range(len(labels)):
+            right = odds[labels[sample], sample] / odds[classes, sample]
+            errors, product = errors + 1 - right, product * right
+            if product < _LEAST_PRODUCT:
+                entropy, product = entropy - math.log(product), 1.0
         losses[point] += share * (errors if counts_errors else entropy - math.log(product))
 
 
@@ -139,14 +144,14 @@ def _differentiate(
     """Add to `by_means` and `by_layer`. The `odds` become the derivatives by the votes."""
     (strings, samples), classes = means.shape, len(layer)
     for sample in range(samples):
-        total = odds[sample, classes]
-        factor = odds[sample, labels[sample]] / total if counts_errors else 1.0
+        total = odds[classes, sample]
+        factor = odds[labels[sample], sample] / total if counts_errors else 1.0
         for label in range(classes):
-            own = odds[sample, label]
+            own = odds[label, sample]
             slope = factor * (own / total - (label == labels[sample]))
             if not are_logits:
                 slope = slope / own if own > _LEAST_VOTE else 0.0
-            odds[sample, label] = slope
+            odds[label, sample] = slope
             by_layer[label, strings] += slope
             for string in range(strings):
                 by_layer[label, string] += slope * means[string, sample]

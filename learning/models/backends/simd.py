@@ -5,6 +5,7 @@ those cost more than the arithmetic. LLVM maps this type onto the widest registe
 Nothing here checks bounds.
 """
 
+import math
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NewType
@@ -22,6 +23,8 @@ _VECTOR = ir.VectorType(ir.DoubleType(), TILE)
 INTEGER = ir.IntType(64)
 _BITS = ir.VectorType(INTEGER, TILE)
 _EXPONENT = 0x7FF << 52
+_LOG_TWO = 0.6931471803691238, 1.9082149292705877e-10
+"""In two parts, of which the first times a small whole number is exact."""
 _CACHE_LINE = 64
 _MAY_FUSE = ("contract",)
 
@@ -141,6 +144,31 @@ def spread(builder: Any, number: Any) -> Any:
 def times(builder: Any, a: Any, b: Any) -> Any:
     """a·b."""
     return builder.fmul(a, b)
+
+
+@instruction(_vector)
+def at_least(builder: Any, a: Any, b: Any) -> Any:
+    """The larger of a and b. Where a is not a number, it stays so."""
+    return builder.select(builder.fcmp_ordered("<", a, b), b, a)
+
+
+@instruction(_vector)
+def exponential(builder: Any, x: Any) -> Any:
+    """eˣ to within rounding, for |x| < 700. It is 2ⁿ × Taylor's series at x − n·ln 2."""
+
+    def each(number: float) -> Any:
+        return ir.Constant(_VECTOR, [number] * TILE)
+
+    # Adding this rounds to a whole number, and leaves that plus 1023 in the lowest bits.
+    rounder = each(1.5 * 2**52 + 1023)
+    rounded = emit_plus_product(builder, rounder, x, each(1 / math.log(2)))
+    for part in _LOG_TWO:
+        x = emit_plus_product(builder, x, builder.fsub(rounder, rounded), each(part))
+    series = each(0.0)
+    for power in range(13, -1, -1):
+        series = emit_plus_product(builder, each(1 / math.factorial(power)), series, x)
+    exponent = builder.shl(builder.bitcast(rounded, _BITS), ir.Constant(_BITS, [52] * TILE))
+    return builder.fmul(series, builder.bitcast(exponent, _VECTOR))
 
 
 @instruction(_vector)

@@ -7,7 +7,7 @@ import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.models.backends.angles import NO_WEIGHTS, SHARED, Angles, AngleTable
-from learning.models.backends.groups import RECORD
+from learning.models.backends.groups import GROUP, RECORD
 from learning.models.backends.interface import Pullback, SamplePullback
 from learning.models.backends.passes import FLIPS, SOURCES, Frame, Schedule, light_cone, scattered
 from learning.models.backends.simd import TILE
@@ -28,8 +28,8 @@ _NO_ANGLES = np.empty((1, 0))
 class StatevectorSimulator:
     """It runs `program`, whose body has the angles `table`, and reads the `strings`.
 
-    An encoded sample is its state after the prefix. A short prefix without CX is quicker to run
-    again while the state is still small, and then an encoded sample is tan(θ/2) of its angles.
+    An encoded sample is its state after the prefix. But on more than a few qubits, a short prefix
+    without CX is quicker to run again while the state is small. Then an encoded sample is tan(θ/2) of its angles.
     """
 
     def __init__(self, program: Program, table: AngleTable, strings: Groups) -> None:
@@ -41,6 +41,7 @@ class StatevectorSimulator:
         self._keeps_states = (
             program.takes_amplitudes
             or before > rotations
+            or self._size <= GROUP
             or self.fewest_for_matrix < np.inf
             or any(step.kind == CX for step in program.prefix)
         )
@@ -134,8 +135,8 @@ class _Circuit:
         self.entries, passes, stages = schedule.entries, schedule.passes.copy(), schedule.stages
         self.masks = np.array([schedule.in_tile(mask) for mask in masks], np.int64)
         numbers = passes[:, SOURCES:FLIPS]
-        self.undone = numbers[::-1].flatten()
-        """The rotations' numbers, in the order in which a gradient meets them."""
+        self.undone = numbers[::-1].copy()
+        """The rotations' numbers, by pass and slot, from the last pass to the first."""
         numbers[numbers >= 0] = sources[numbers[numbers >= 0]]
         size = TILE * self.entries
         self._forwards = passes, stages, self.masks, given, size

@@ -141,6 +141,15 @@ def _sweep(
                     at ^= row[WALK + trailing_zeros(count + 1)]
 
 
+@inline
+def _copy_out(results: Any, vector: Any, samples_left: int) -> None:
+    if samples_left >= TILE:
+        store(results, 0, load(vector, 0))
+    else:
+        for element in range(samples_left):
+            results[element] = vector[element]
+
+
 @kernel
 def forward(
     inputs: Floats,
@@ -186,9 +195,7 @@ def forward(
                     total = plus_product(total, part, spread(_SIGNS[parity(first & mask)]))
                 store(mean, 0, times(total, norm))
                 results = beyond(means, (point * strings + string) * samples + start)
-                for element in range(TILE):
-                    if start + element < samples:
-                        results[element] = mean[element]
+                _copy_out(results, mean, samples - start)
 
 
 @kernel
@@ -209,13 +216,14 @@ def backward(
 
     It uses up the tiles that `forward` left in `space`, and needs one more for λ = (∂loss/∂ψ)/2.
     A rotation whose entry in `rows` is not negative gets each sample's derivative in that row of
-    `apart`. Those of the others are added to `summed`.
+    `apart`. The others get their sum over the samples in `summed`.
     """
     samples, strings, stride = len(inputs), len(masks), size + TILE
     room, adjoint = aligned(space, 0), aligned(space, len(space) - stride - TILE)
     factors, are_shared = beyond(room, len(passes) * RECORD), False
-    for place in range(len(rows)):
-        store(room, place // SLOTS * RECORD + SUMS + place % SLOTS * TILE, spread(0.0))
+    for number in range(len(passes)):
+        for slot in range(SLOTS):
+            store(room, number * RECORD + SUMS + slot * TILE, spread(0.0))
     for start in range(0, samples, TILE):
         if not are_shared:
             _, are_shared = _prepare(room, passes, inputs, beyond(shared, 0), start, True)
@@ -232,18 +240,15 @@ def backward(
                 observable = plus_product(observable, sign, load(factors, string * TILE))
             store(adjoint, at, times(load(tile, at), observable))
         _sweep(tile, adjoint, room, passes, stages, True)
-        for place in range(len(rows) if len(apart) else 0):
-            if rows[place] >= 0:
-                results = beyond(apart, rows[place] * samples + start)
-                for element in range(TILE):
-                    if start + element < samples:
-                        results[element] = room[
-                            place // SLOTS * RECORD + SUMS + place % SLOTS * TILE + element
-                        ]
-                store(room, place // SLOTS * RECORD + SUMS + place % SLOTS * TILE, spread(0.0))
-    for place in range(len(rows)):
-        source, total = passes[place // SLOTS, SOURCES + place % SLOTS], 0.0
-        if source >= 0:
-            for element in range(TILE):
-                total += room[place // SLOTS * RECORD + SUMS + place % SLOTS * TILE + element]
-            summed[0, source] = total
+        for number in range(len(passes) if len(apart) or start + TILE >= samples else 0):
+            for slot in range(SLOTS):
+                sums = beyond(room, number * RECORD + SUMS + slot * TILE)
+                row, source = rows[number, slot], passes[number, SOURCES + slot]
+                if row >= 0:
+                    _copy_out(beyond(apart, row * samples + start), sums, samples - start)
+                    store(sums, 0, spread(0.0))
+                elif source >= 0:
+                    total = 0.0
+                    for element in range(TILE):
+                        total += sums[element]
+                    summed[0, source] = total

@@ -6,6 +6,7 @@ from qiskit.circuit.library import real_amplitudes
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 
+from learning.models.backends.losses import class_probabilities
 from learning.models.interface import IDEAL, Processor
 from tests.learning.models.examples import (
     built_in,
@@ -128,3 +129,11 @@ def test_too_many_classes_for_the_qubits_are_refused():
         built_in(10, qubits=3)
     with pytest.raises(ValueError, match="from qubit 3 up there are 1"):
         built_in(3, readout={"kind": "qubit", "index": 3})
+
+
+def test_class_probabilities_are_the_softmax_to_the_last_digits():
+    votes = np.random.default_rng(0).normal(size=(3, 1001)) * np.geomspace(1e-3, 90, 1001)
+    found = class_probabilities(votes, np.eye(3, 4), True)
+    np.testing.assert_allclose(found, softmax(votes, axis=0).T, rtol=2e-15)
+    votes[1, 0] = np.nan
+    assert np.isnan(class_probabilities(votes, np.eye(3, 4), True)[0]).all()

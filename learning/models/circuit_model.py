@@ -10,7 +10,7 @@ from learning.arrays import Floats, Integers
 from learning.data.rows import Rows
 from learning.models.backends.angles import Angles, AngleTable
 from learning.models.backends.interface import Simulator
-from learning.models.backends.losses import add_losses, all_slopes, class_probabilities, loss_adder
+from learning.models.backends.losses import class_probabilities, loss_adder, loss_slopes
 from learning.models.backends.matrix_product import MatrixProductSimulator
 from learning.models.backends.pauli import PauliSimulator
 from learning.models.backends.spsa import take_steps
@@ -179,7 +179,7 @@ class CircuitEvaluator:
         setup = self._model.setup(processor)
         for chunk in self._samples.chunks(setup.simulator, processor, self._indices):
             means = self._read(chunk, weights, setup, generator)
-            add_losses(losses, share, means, layers, chunk.labels, *self._loss_kind)
+            loss_adder(losses, share, means, layers, chunk.labels, *self._loss_kind)()
         return losses
 
     def spsa_loop(self, processor: Processor) -> SpsaLoop | None:
@@ -254,7 +254,7 @@ class CircuitEvaluator:
         means, pullback = setup.simulator.differentiate(chunk.states, angles, setup.processor)
         means = setup.dimmed(means)
         seen = readout.sample(means, shots, generator) if shots else means
-        loss, by_means, by_layer, _ = all_slopes(seen[0], chunk.labels, layer, *self._loss_kind)
+        loss, by_means, by_layer, _ = loss_slopes(seen[0], chunk.labels, layer, *self._loss_kind)
         parts = []
         if not model.design.frozen:
             by_angles = pullback(setup.dimmed(by_means))
@@ -281,7 +281,7 @@ class CircuitEvaluator:
         means, pullback = setup.simulator.differentiate_each(chunk.states, angles, setup.processor)
         means = setup.dimmed(means)
         (seen,) = readout.sample(means, shots, generator) if shots else means
-        loss, by_means, _, by_votes = all_slopes(seen, chunk.labels, layer, *self._loss_kind)
+        loss, by_means, _, by_votes = loss_slopes(seen, chunk.labels, layer, *self._loss_kind)
         by_weights = np.empty((len(chunk.labels), 0))
         if not model.design.frozen:
             by_angles = pullback(setup.dimmed(by_means))

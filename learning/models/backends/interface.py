@@ -8,7 +8,7 @@ from learning.models.backends.angles import Angles
 from learning.models.interface import Processor
 
 Pullback = Callable[[Floats], Angles]
-"""From a loss's derivatives by the means to its derivatives by the body's angles. Call it only once."""
+"""From a loss's derivatives by the means to those by the body's angles. Call it only once."""
 SamplePullback = Callable[[Floats], Floats]
 """The same for each sample's own loss. It gives derivatives by sample and rotation."""
 

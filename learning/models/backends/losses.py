@@ -34,11 +34,13 @@ _NO_LABELS = np.empty(0, np.int64)
 
 def class_probabilities(means: Floats, layer: Floats, are_logits: bool) -> Floats:
     """By sample and class."""
+    means, layer = np.ascontiguousarray(means), np.ascontiguousarray(layer)
     odds = _odds(means, _NO_LABELS, layer, are_logits, False)[1][:, :-TILE]
-    return (odds[:-1] / odds[-1]).T
+    probabilities: Floats = odds[:-1] / odds[-1]
+    return probabilities.T
 
 
-def add_losses(
+def loss_adder(
     losses: Floats,
     share: float,
     means: Floats,
@@ -46,30 +48,19 @@ def add_losses(
     labels: Integers,
     are_logits: bool,
     counts_errors: bool,
-) -> None:
-    """Add `share` of each sample's loss to `losses`, for each point's means and layer."""
-    loss_adder(losses, share, means, layers, labels, are_logits, counts_errors)()
-
-
-def loss_adder(
-    losses: Floats, share: float, means: Floats, layers: Floats, labels: Integers, *kind: bool
 ) -> Callable[[], None]:
-    """`add_losses`, to be called whenever these arrays have been filled in."""
+    """A call that adds `share` of each sample's loss to `losses`, for each point's means and layer.
+
+    It reads the arrays anew each time.
+    """
     odds = np.empty((layers.shape[1] + 1, len(labels) + TILE))
-    return partial(_score, losses, share, means, layers, labels, *kind, odds)
+    return partial(_score, losses, share, means, layers, labels, are_logits, counts_errors, odds)
 
 
 def loss_slopes(
     means: Floats, labels: Integers, layer: Floats, are_logits: bool, counts_errors: bool
-) -> tuple[float, Floats, Floats]:
-    """The loss summed over the samples, with its derivatives by `means` and by `layer`."""
-    return all_slopes(means, labels, layer, are_logits, counts_errors)[:3]
-
-
-def all_slopes(
-    means: Floats, labels: Integers, layer: Floats, are_logits: bool, counts_errors: bool
 ) -> tuple[float, Floats, Floats, Floats]:
-    """The same, and then the derivatives by the votes, by class and sample."""
+    """The summed loss, and its derivatives by `means`, by `layer`, and by each sample's votes."""
     loss, odds = _odds(means, labels, layer, are_logits, counts_errors)
     by_means, by_layer = np.zeros(means.shape), np.zeros(layer.shape)
     _differentiate(odds, means, labels, layer, are_logits, counts_errors, by_means, by_layer)

@@ -7,7 +7,7 @@ import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.models.backends.angles import NO_WEIGHTS, SHARED, Angles, AngleTable
-from learning.models.backends.groups import GROUP, RECORD
+from learning.models.backends.groups import RECORD
 from learning.models.backends.interface import Pullback, SamplePullback
 from learning.models.backends.passes import FLIPS, SOURCES, Frame, Schedule, light_cone, scattered
 from learning.models.backends.simd import TILE
@@ -28,8 +28,8 @@ _NO_ANGLES = np.empty((1, 0))
 class StatevectorSimulator:
     """It runs `program`, whose body has the angles `table`, and reads the `strings`.
 
-    An encoded sample is its state after the prefix. But on more than a few qubits, a short prefix
-    without CX is quicker to run again while the state is small. Then an encoded sample is tan(θ/2) of its angles.
+    An encoded sample is its state after the prefix. A short prefix without CX is quicker to run
+    again while the state is still small, and then an encoded sample is tan(θ/2) of its angles.
     """
 
     def __init__(self, program: Program, table: AngleTable, strings: Groups) -> None:
@@ -41,7 +41,6 @@ class StatevectorSimulator:
         self._keeps_states = (
             program.takes_amplitudes
             or before > rotations
-            or self._size <= GROUP
             or self.fewest_for_matrix < np.inf
             or any(step.kind == CX for step in program.prefix)
         )
@@ -64,7 +63,7 @@ class StatevectorSimulator:
         # Every client scores the same global model in turn.
         self._matrix = lru_cache(maxsize=2)(self._new_matrix)
         self.encoded_bytes = 8 * (given or before)
-        # As a power of two, and no more than this, it gives chunks of whole tiles.
+        # Rounded to a power of two and capped, so that every chunk is made of whole tiles.
         working = 8 * max(self._body.entries, 2 * (before + uploads))
         self.working_bytes = min(1 << (working - 1).bit_length(), CHUNK_BYTES // TILE)
 

@@ -81,8 +81,9 @@ def _prepare(
                 store(
                     record, at, spread(sign * math.tan(shared[source] / 2) if source >= 0 else 0.0)
                 )
-            tangent = load(record, at)
-            growth = times(growth, plus_product(spread(1.0), tangent, tangent))
+            if source != NO_ROTATION:
+                tangent = load(record, at)
+                growth = times(growth, plus_product(spread(1.0), tangent, tangent))
         if is_backwards:
             store(record, FIRST_NORM, norm)
             norm = inverse(growth)

@@ -15,7 +15,7 @@ import torch
 
 from learning.arrays import Floats, Integers
 from learning.data.rows import Rows
-from learning.models.backends.losses import add_losses, class_probabilities, loss_slopes
+from learning.models.backends.losses import class_probabilities, loss_adder, loss_slopes
 from learning.models.checks import checked_rows
 from learning.models.exporting import copy_script
 from learning.models.frameworks.torch_layers import Execution, circuit_layers
@@ -219,7 +219,7 @@ class TorchEvaluator:
                 outputs.append(_by_output(model.outputs(self.rows.features, is_training=True)))
         losses, head = np.zeros(len(points)), (model.given.gives_logits, False)
         votes = model.votes[np.newaxis]
-        add_losses(losses, 1 / len(self.rows), np.array(outputs), votes, self.rows.labels, *head)
+        loss_adder(losses, 1 / len(self.rows), np.array(outputs), votes, self.rows.labels, *head)()
         return losses
 
     def gradient(
@@ -229,7 +229,7 @@ class TorchEvaluator:
         with model.running(parameters, processor, generator) as execution, torch.enable_grad():
             outputs = model.outputs(self.rows.features, is_training=True)
             head = self.rows.labels, model.votes, model.given.gives_logits, False
-            loss, by_outputs, _ = loss_slopes(_by_output(outputs), *head)
+            loss, by_outputs, *_ = loss_slopes(_by_output(outputs), *head)
             by_outputs = torch.from_numpy(by_outputs.T / samples).to(outputs.dtype)
             weights = list(model.trained.values())
             slopes = torch.autograd.grad(outputs, weights, by_outputs, materialize_grads=True)

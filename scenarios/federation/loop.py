@@ -14,7 +14,6 @@ from scenarios.federation.courier import Courier, Waiting
 from scenarios.federation.ledger import Round
 from scenarios.federation.planning import TrainingPlan
 from scenarios.federation.recording import Recorder
-from scenarios.federation.scoring import Part, Scorer
 from scenarios.federation.stopping import reason_to_stop
 from scenarios.federation.summary import LearningSummary
 from scenarios.federation.trainings import Trainings
@@ -43,8 +42,7 @@ def train(
     out_of_time = env.timeout(settings.stop.time_s) if settings.stop.time_s else env.event()
     server = plan.make_server(trainings.train, start, out_of_time)
     recorder = Recorder(federation, model, writer, workers)
-    for_trials: dict[Part, int | None] = {"validation": settings.scored_samples}
-    tuning = Tuning(federation, server, partial(Scorer, federation, model, for_trials, workers))
+    tuning = Tuning(federation, server, model, workers)
 
     number, stopped_by = 0, None
     with one_blas_thread():  # Only now, since building the model may have loaded a BLAS.

@@ -15,7 +15,6 @@ from learning.arrays import Floats
 from learning.federation.qos import CLASSICAL_LINK
 from learning.models.interface import Model
 from learning.training.interface import Block, LocalProblem, LocalResult, Trainer
-from learning.training.statistics import train_and_measure
 from netsim.randomness import stream
 from scenarios.errors import SettingError, blame
 from scenarios.federation.assignments import Assignment
@@ -134,7 +133,7 @@ class Trainings:
         )
         generator = stream(self._federation.seed, *work.key("train"))
         personal = self._federation.personal
-        train_once = partial(train_and_measure, work.trainer)
+        train_once = partial(_train_and_measure, work.trainer)
         train_once = partial(personal.train, train_once) if personal else train_once
         is_watched = not self._federation.keeps_to_workloads
 
@@ -186,6 +185,17 @@ class Trainings:
                 np.save(buffer := io.BytesIO(), array, allow_pickle=False)
                 row = {**names, "kind": kind, "name": name, "npy": buffer.getvalue()}
                 self._array_rows.append(row)
+
+
+def _train_and_measure(
+    trainer: Trainer, parameters: Floats, problem: LocalProblem, generator: np.random.Generator
+) -> LocalResult:
+    """Some parameters are measured on the samples and not trained, as in batch normalisation."""
+    result = trainer.train(parameters, problem, generator)
+    if (measure := getattr(problem.train, "with_statistics", None)) is None:
+        return result
+    parameters, circuits = measure(np.asarray(result.parameters), problem.processor, generator)
+    return replace(result, parameters=parameters, circuits=result.circuits + circuits)
 
 
 def _certain_circuits(federation: Federation) -> dict[str, int]:

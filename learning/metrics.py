@@ -54,8 +54,8 @@ _METRICS = [each.name for each in fields(Scores)]
 class Scoring:
     """Scores predictions for the same `labels`, of so many `classes`, again and again.
 
-    `groups` gives each sample's group, from 0 to below `count`. Without `every_metric`, there are
-    only the loss, the accuracy and the balanced accuracy.
+    Any `groups` give each sample's group, from 0 to below `count`. Without `every_metric`, there
+    are only the loss, the accuracy and the balanced accuracy.
     """
 
     def __init__(
@@ -63,16 +63,17 @@ class Scoring:
         labels: Integers,
         classes: int,
         positive: int,
-        groups: Integers,
-        count: int,
+        groups: Integers | None = None,
+        count: int = 0,
         *,
         every_metric: bool = True,
     ) -> None:
         self.metrics = _METRICS if every_metric else _METRICS[:3]
         self.labels, self._shape = labels, (count + 1, classes)
         self._judged = slice(positive, positive + 1) if classes == 2 else slice(classes)
-        # Each sample counts twice: in its own group, and in a last one of all samples.
-        self._groups = np.stack([groups, np.full_like(groups, count)])
+        # Each sample counts in its own group, and again in a last one of all samples.
+        everyone = np.full(len(labels), count)
+        self._groups = np.stack([everyone] if groups is None else [groups, everyone])
         self._first_cells = self._groups * classes
         self._of_labels = np.arange(len(labels)) * classes + labels
         self._actual = self._by_class(labels)
@@ -92,7 +93,7 @@ class Scoring:
         predicted = probabilities.argmax(axis=1)
         hits = self._by_class(self.labels, predicted == self.labels)
         logs = np.log(np.maximum(probabilities.take(self._of_labels), SMALLEST_PROBABILITY))
-        log_sums = np.bincount(self._groups.ravel(), np.concatenate([logs, logs]), len(hits))
+        log_sums = sum(np.bincount(each, logs, len(hits)) for each in self._groups)
         scores = np.empty((len(self.metrics), len(hits)))
         scores[0] = (0 - log_sums) / self.samples
         scores[1] = hits.sum(axis=1) / self.samples
@@ -148,9 +149,9 @@ class _Areas:
         # Ranks, shifted cell by cell, put all the cells in order with one sort.
         self._shifts = cells * is_positive.size
         self._positive_places = np.flatnonzero(is_positive)
-        self._cells = np.sort(cells[:, self._positive_places], axis=None)
         samples = np.bincount(cells.ravel(), minlength=size)
-        positives = np.bincount(self._cells, minlength=size)
+        positives = np.bincount(cells.take(self._positive_places, axis=1).ravel(), minlength=size)
+        self._cells = np.arange(size).repeat(positives)
         self._positives_end = positives.cumsum()[self._cells]
         self._samples_end = samples.cumsum()[self._cells]
         self._pairs = (positives * (samples - positives)).astype(np.float64)
@@ -183,7 +184,7 @@ def _ranks(values: Floats) -> Integers:
 
 def score(probabilities: Floats, labels: Integers, positive: int = 1) -> Scores:
     """Every metric, from one row of class `probabilities` for each of the `labels`."""
-    scoring = Scoring(labels, probabilities.shape[1], positive, np.zeros(len(labels), np.int64), 1)
+    scoring = Scoring(labels, probabilities.shape[1], positive)
     return Scores(**scoring.overall(scoring(probabilities)))
 
 

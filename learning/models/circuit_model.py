@@ -98,7 +98,7 @@ class CircuitModel:
     def setup(self, processor: Processor) -> _Setup:
         """The last one is kept, because a training asks for it at every step."""
         setup = self._last_setup
-        if setup is None or setup.processor is not processor:
+        if setup is None or (setup.processor is not processor and setup.processor != processor):
             setup = _Setup(processor, self.simulator(processor), self._visibility(processor))
             self._last_setup = setup
         return setup

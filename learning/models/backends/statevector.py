@@ -1,7 +1,7 @@
 """The fast back end without gate errors. `passes` plans its work, and `tiles` does it."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -82,12 +82,15 @@ class StatevectorSimulator:
             each = zip(by_sample, shared[:, np.newaxis], strict=True)
             return np.vstack([self._body.run(_inputs(encoded, own), p)[0] for own, p in each])
         if len(encoded) >= self.fewest_for_matrix:
-            return np.array([self._by_matrix(encoded, point) for point in shared])
+            finals = (encoded @ self._matrix(point.tobytes()) for point in shared)
+            return np.array([self._signs @ final.T**2 for final in finals])
         return self._body.run(encoded, shared)[0]
 
     def differentiate(
         self, encoded: Floats, angles: Angles, processor: Processor
     ) -> tuple[Floats, Pullback]:
+        if len(encoded) >= self.fewest_for_matrix and self._size >= TILE:
+            return self._differentiate_by_matrix(encoded, angles)
         means, undo = self._body.differentiate(_inputs(encoded, angles.by_sample[0]), angles.shared)
 
         def pullback(by_means: Floats) -> Angles:
@@ -113,12 +116,22 @@ class StatevectorSimulator:
         means, _, fill = self._body.bind(encoded, shared)
         return means, fill
 
-    def _by_matrix(self, encoded: Floats, angles: Floats) -> Floats:
-        final = encoded @ self._matrix(angles.tobytes())
-        indices = TILE * scattered(np.arange(final.shape[1]))
-        is_odd = np.bitwise_count(self._body.masks[:, np.newaxis] & indices) & 1
-        means: Floats = np.where(is_odd, -1.0, 1.0) @ np.square(final, out=final).T
-        return means
+    def _differentiate_by_matrix(self, encoded: Floats, angles: Angles) -> tuple[Floats, Pullback]:
+        """The basis states go back through the body, in place of the many more samples."""
+        final = encoded @ self._matrix(angles.shared.tobytes())
+
+        def pullback(by_means: Floats) -> Angles:
+            by_images = encoded.T @ (final * (by_means.T @ self._signs))
+            _, undo = self._body.differentiate(np.eye(self._size), angles.shared, by_states=True)
+            return Angles(undo(by_images, self._slot_rows, angles.by_sample[0]), angles.by_sample)
+
+        return (self._signs @ final.T**2)[np.newaxis], pullback
+
+    @cached_property
+    def _signs(self) -> Floats:
+        """Each string's value at each entry of a final state."""
+        offsets = TILE * scattered(np.arange(self._body.entries))
+        return np.where(np.bitwise_count(self._body.masks[:, np.newaxis] & offsets) & 1, -1.0, 1.0)
 
     def _new_matrix(self, angles: bytes) -> Floats:
         return self._body.states(np.eye(self._size), np.frombuffer(angles)[np.newaxis].copy())
@@ -137,9 +150,8 @@ class _Circuit:
         self.undone = numbers[::-1].copy()
         """The rotations' numbers, by pass and slot, from the last pass to the first."""
         numbers[numbers >= 0] = sources[numbers[numbers >= 0]]
-        size = TILE * self.entries
-        self._forwards = passes, stages, self.masks, given, size
-        self._backwards = passes[::-1].copy(), stages[::-1].copy(), self.masks, size
+        self._forwards = passes, stages, self.masks, given, TILE * self.entries
+        self._backwards = passes[::-1].copy(), stages[::-1].copy()
         self._room = len(passes) * RECORD + len(masks) * TILE
         self._stride = TILE * (self.entries + 1)
 
@@ -158,14 +170,19 @@ class _Circuit:
         return means, space
 
     def differentiate(
-        self, inputs: Floats, shared: Floats
+        self, inputs: Floats, shared: Floats, by_states: bool = False
     ) -> tuple[Floats, Callable[[Floats, Integers, Floats], Floats]]:
-        """The means, and a function that takes `backward`'s arguments and gives its sums."""
+        """The means, and a function that takes `backward`'s arguments and gives its sums.
+
+        With `by_states`, that starts from derivatives by the final states and not by the means.
+        """
         means, space = self.run(inputs, shared, -(-len(inputs) // TILE))
 
         def undo(by_means: Floats, rows: Integers, apart: Floats) -> Floats:
+            masks = self.masks[:0] if by_states else self.masks
             summed, by_means = np.zeros(shared.shape), np.ascontiguousarray(by_means)
-            backward(inputs, shared, *self._backwards, space, by_means, rows, summed, apart)
+            circuit = *self._backwards, masks, TILE * self.entries, self._room
+            backward(inputs, shared, *circuit, space, by_means, rows, summed, apart)
             return summed
 
         return means, undo

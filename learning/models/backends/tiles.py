@@ -207,6 +207,7 @@ def backward(
     stages: Integers,
     masks: Integers,
     size: int,
+    first_tile: int,
     space: Floats,
     by_means: Floats,
     rows: Integers,
@@ -216,6 +217,8 @@ def backward(
     """A loss's derivatives by one point's angles, from those `by_means`, by the adjoint method.
 
     It uses up the tiles that `forward` left in `space`, and needs one more for λ = (∂loss/∂ψ)/2.
+    With no `masks`, `by_means` is λ itself, by sample and entry, for whole tiles of shared angles.
+
     A rotation whose entry in `rows` is not negative gets each sample's derivative in that row of
     `apart`. The others get their sum over the samples in `summed`.
     """
@@ -228,18 +231,21 @@ def backward(
     for start in range(0, samples, TILE):
         if not are_shared:
             _, are_shared = _prepare(room, passes, inputs, beyond(shared, 0), start, True)
-        tile = beyond(factors, strings * TILE + start // TILE * stride)
+        tile = beyond(room, first_tile + start // TILE * stride)
         for string in range(strings):
             own = beyond(by_means, string * samples + start)
             for element in range(TILE):
                 factor = own[element] * tile[size + element] if start + element < samples else 0.0
                 factors[string * TILE + element] = factor
-        for at in range(0, size, TILE):
+        for at in range(0, size if strings else 0, TILE):
             observable = spread(0.0)
             for string in range(strings):
                 sign = spread(_SIGNS[parity(at & masks[string])])
                 observable = plus_product(observable, sign, load(factors, string * TILE))
             store(adjoint, at, times(load(tile, at), observable))
+        for entry in range(0 if strings else size // TILE):
+            given = gather(by_means, (start, samples - 1, size // TILE), entry)
+            store(adjoint, _scattered(entry) * TILE, times(given, spread(math.sqrt(tile[size]))))
         _sweep(tile, adjoint, room, passes, stages, True)
         for number in range(len(passes) if len(apart) or start + TILE >= samples else 0):
             for slot in range(SLOTS):

@@ -261,6 +261,20 @@ def test_twenty_qubits_in_a_shallow_chain_give_the_slope_of_the_loss():
     assert rise == pytest.approx(ahead - behind, rel=1e-6)
 
 
+@pytest.mark.parametrize(("qubits", "ansatz"), [(3, "real_amplitudes"), (6, "efficient_su2")])
+def test_many_samples_through_one_matrix_give_the_slope_of_the_loss(qubits, ansatz):
+    model, generator = built_in(qubits=qubits, ansatz=ansatz, reps=150), np.random.default_rng(0)
+    assert model.simulator(IDEAL).fewest_for_matrix < 300
+    evaluator, point = (
+        model.evaluator(random_rows(300, qubits)),
+        model.initial_parameters(generator),
+    )
+    step = 1e-7 * generator.normal(size=len(point))
+    ahead, behind = evaluator.losses(point + np.array([step, -step]), IDEAL, generator)
+    rise = evaluator.gradient(point, IDEAL, generator).slope @ (2 * step)
+    assert rise == pytest.approx(ahead - behind, rel=1e-6)
+
+
 def test_a_reset_cuts_off_the_weights_before_it():
     circuit, w = QuantumCircuit(1), ParameterVector("w", 2)
     circuit.ry(w[0], 0)

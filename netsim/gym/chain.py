@@ -24,8 +24,6 @@ from netsim.protocols import Swapping
 
 _Chance = Annotated[float, Field(gt=0, le=1)]
 _Info = dict[str, Any]
-_NODES_A_KERNEL = 80
-"""Chains that share a kernel take less memory, and make its heap of events deeper."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +37,8 @@ class _ChainSettings:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def network(self, chains: int) -> Network:
-        """So many that do not touch. A slot is a second."""
+    def network(self) -> Network:
+        """A slot is a second."""
         end, repeater = Node(memories=1), Node(memories=2, swap_success=self.swap_success)
         link = Link(
             length_m=0,
@@ -48,54 +46,39 @@ class _ChainSettings:
             attempt_time_s=1.0,
             classical_delay_s=0.0,
         )
-        hardware = [end, *[repeater] * (self.nodes - 2), end] * chains
-        lefts = [at for at in range(len(hardware)) if (at + 1) % self.nodes]
+        hardware = [end, *[repeater] * (self.nodes - 2), end]
         return Network(
             nodes={f"n{at}": node for at, node in enumerate(hardware)},
-            links={(f"n{at}", f"n{at + 1}"): link for at in lefts},
+            links={(f"n{at}", f"n{at + 1}"): link for at in range(self.nodes - 1)},
             swapping=Swapping(max_age_s=self.max_age),
         )
 
 
 class _Chains:
-    """The kernels behind an environment."""
+    """The pairs of an environment's chains, and the kernel that moves them on."""
 
     def __init__(self, settings: _ChainSettings) -> None:
         count, nodes = settings.num_envs, settings.nodes
         self.observation_space = Box(-1, settings.max_age, (nodes, nodes), np.int64)
         self.action_space = MultiBinary(nodes - 2)
+        network = self.network = settings.network()
         policy = Policy("swap_asap", every_s=1.0)  # Its rule is never called.
-        most = max(1, _NODES_A_KERNEL // nodes)
-        sizes = [min(most, count - first) for first in range(0, count, most)]
-        networks = {size: settings.network(size) for size in set(sizes)}
-        self._kernels = [
-            PolicyKernel(networks[size], policy, networks[size].router.planner, 0) for size in sizes
-        ]
-        self._views = np.array([kernel.view_address for kernel in self._kernels])
-        self._shape = count, nodes, nodes
+        self._kernel = PolicyKernel(network, policy, network.router.planner, 0)
+        self._kernel.run_to_decision()
+        self._address = self._kernel.view_address
+        self._ages = np.full((count, nodes, nodes), -1, np.int64)
         self.is_over = np.ones(count, np.bool_)
         self.has_begun = False
 
     def reset(self, random: np.random.Generator, is_seeded: bool) -> Integers:
         if is_seeded or not self.has_begun:
-            for kernel in self._kernels:
-                self._reseed(kernel, int(random.integers(2**63)))
+            self._kernel.seed(int(random.integers(2**63)))
         self.is_over[:] = self.has_begun = True
         return self.step(np.zeros((len(self.is_over), self.action_space.shape[0]), np.bool_))
 
     def step(self, swaps: Flags) -> Integers:
-        ages = np.full(self._shape, -1, np.int64)
-        play_slot(self._views, swaps, self.is_over, ages)
-        return ages
-
-    def _reseed(self, kernel: PolicyKernel, seed: int) -> None:
-        """Links have already drawn when they will succeed. A slot's outage makes them forget."""
-        for ends in kernel.link_index:
-            kernel.set_down(ends, True, kernel.control.now_s)
-        kernel.run_to_decision()
-        kernel.seed(seed)
-        for ends in kernel.link_index:
-            kernel.set_down(ends, False, kernel.control.now_s)
+        play_slot(self._address, swaps, self.is_over, self._ages)
+        return self._ages.copy()
 
 
 class ChainEnv(gymnasium.Env[Integers, ArrayLike], EzPickle):
@@ -125,11 +108,11 @@ class ChainEnv(gymnasium.Env[Integers, ArrayLike], EzPickle):
     def __init__(
         self, nodes: int, success_probability: float, swap_success: float, max_age: int
     ) -> None:
-        # Kernels hold addresses, so a copy must build its own.
+        # A kernel holds addresses, so a copy must build its own.
         EzPickle.__init__(self, nodes, success_probability, swap_success, max_age)
         settings = _ChainSettings(1, nodes, success_probability, swap_success, max_age)
         chains = self._chains = _Chains(settings)
-        self.network = settings.network(1)
+        self.network = chains.network
         self.observation_space, self.action_space = chains.observation_space, chains.action_space
 
     def reset(

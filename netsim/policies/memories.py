@@ -29,17 +29,25 @@ def start_freed_links(world: World) -> None:
         control.freed, switch.is_freed = switch.next_freed, False
         left, right = world.ports[2 * link], world.ports[2 * link + 1]
         while _has_room(left) and _has_room(right) and not (switch.is_paused or switch.is_down):
-            for port in (left, right):
-                port.free -= 1
-                port.busy_s -= now_s
-            slot = net.slots[control.idle]
-            control.idle = slot.next
-            slot.link, slot.first, slot.last = link, 2 * link, 2 * link + 1
-            slot.left, slot.right, slot.since_s = hop.left, hop.right, now_s
+            slot = occupy(world, 2 * link, 2 * link + 1)
             if hop.ready_s > now_s * LATE:
                 schedule(net, slot, RESETTING, hop.ready_s)
             else:
                 attempt(net, slot, now_s)
+
+
+@inner
+def occupy(world: World, first: int, last: int) -> Slot:
+    """Take a free memory of each of these ports."""
+    control = world.control
+    for at in (first, last):
+        world.ports[at].free -= 1
+        world.ports[at].busy_s -= control.now_s
+    slot = world.net.slots[control.idle]
+    control.idle = slot.next
+    slot.link, slot.first, slot.last = first >> 1, first, last
+    slot.left, slot.right, slot.since_s = world.ends[first], world.ends[last], control.now_s
+    return slot
 
 
 @inner

@@ -61,6 +61,12 @@ class PolicyMaker(CompiledMaker):
         if self._reached_s < now_s and not self.waiting:
             self.advance(now_s, now_s)
 
+    def release(self, slot: int, released_s: float, now_s: float) -> None:
+        """Give the memories of a pair that an application held back to their links."""
+        self.catch_up(now_s)
+        self.kernel.prompt(now_s)
+        self.kernel.manage(loop.RELEASE, slot, released_s)
+
     def link_work(self, now_s: float) -> dict[Ends, LinkWork]:
         self.catch_up(now_s)
         return super().link_work(now_s)

@@ -1,9 +1,11 @@
 """A request under a policy: it holds no memories, and only waits for what it is given."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from netsim.elements import Ends
 from netsim.engine.agenda import Task
 from netsim.engine.policy_maker import PolicyMaker
 from netsim.engine.state import EngineState
@@ -34,6 +36,7 @@ class PolicyUse:
         self._state, self._maker, self._plan = state, state.maker, plan
         self._last_pair_s, self._progress_s = last_pair_s, float(state.env.now)
         self.patience_s = patience_s
+        self._held: list[int] = []
         self._maker.catch_up(self._progress_s)
         self.handle = PolicyRequest(
             self._maker.kernel,
@@ -75,16 +78,30 @@ class PolicyUse:
         times_s, paulis = self.handle.take()
         if not len(times_s):
             return None
+        self._held = self.handle.take_held()
         latencies_s = np.diff(times_s, prepend=self._last_pair_s)
         self._last_pair_s = self._progress_s = float(times_s[-1])
         self.patience_s = self._state.network.max_wait_s
         return PairBatch(times_s, latencies_s, paulis)
 
+    def hold(self, ends: Ends) -> Callable[[str], None]:
+        """Leave a pair that has just come in its memories. Gives what each end calls when reset."""
+        state, slots = self._state, [self._held.pop()]
+
+        def free(name: str) -> None:
+            if slots:  # The kernel times both resets, so the quicker end frees the pair.
+                now_s = state.env.now
+                self._maker.release(
+                    slots.pop(), now_s - state.network.nodes[name].reset_time_s, now_s
+                )
+
+        return free
+
     def adjust(self, now_s: float, last_pair_s: float) -> None:
         """It holds no memories."""
 
     def watch(self, pairs: int) -> None:
-        self.handle.call_after(pairs, math.inf)
+        self.handle.call_after(1 if self.handle.demand.holds else pairs, math.inf)
 
     def set_priority(self, priority: float) -> None:
         if priority != self.handle.demand.priority:

@@ -139,8 +139,6 @@ class SimpyTransfer:
         self._state.agenda.set_alarm(self, alarm_s)
 
     def _reason_to_give_up(self, now_s: float) -> str | None:
-        if self._request.hold and self._state.network.policy:
-            return "hold=True needs reservations, and this network has a policy"
         if now_s >= self._deadline_s:
             return f"it missed its deadline of {self._request.deadline_s:g} s"
         if self._routes - self._routes_at_last_pair > MAX_FRUITLESS_ROUTES:
@@ -214,7 +212,7 @@ class SimpyTransfer:
             self._missing -= len(batch.paulis)
             self._paulis.append(batch.paulis)
         self._to_hand_over.append(batch)
-        if self._held is not None and isinstance(self._use, RouteUse):
+        if self._held is not None:
             ends = self._request.source, self._request.targets[0]
             for paulis in batch.paulis.tolist():
                 self._held.add(HeldPair(self._state, ends, paulis, self._use.hold(ends)))

@@ -144,12 +144,17 @@ def test_what_cannot_be_held_is_refused():
         Bench(chain([SURE])).start("n0", "n1", 1).next_pair()
 
 
-def test_under_a_policy_holding_fails_by_name():
-    transfer = (bench := Bench(chain([SURE], policy=Policy("greedy")))).start(
-        "n0", "n1", 1, hold=True
-    )
-    assert bench.env.run(transfer.next_pair()) is None
-    assert "hold=True needs reservations" in transfer.delivery.reason
+@pytest.mark.parametrize("rule", ["greedy", "on_demand"])
+def test_under_a_policy_links_wait_for_the_memories_of_held_pairs(rule):
+    """Two pairs come at once, are held for 10 ms, and free memories that take 2 ms to reset."""
+    end = Node(memories=2, coherence_time_s=1.0, reset_time_s=2e-3)
+    nodes = [end, Node(memories=4), Node(memories=2)]
+    bench = Bench(chain([SURE] * 2, nodes, policy=Policy(rule)))
+    pairs = use_each(bench, bench.start("n0", "n2", 6, hold=True), 0.01)
+    bench.env.run(0.1)
+    assert [pair.arrived_s for pair in pairs] == pytest.approx(np.repeat([1e-3, 14e-3, 27e-3], 2))
+    assert pairs[0].fidelity == pytest.approx((1 + 3 * math.exp(-0.01)) / 4)
+    assert len(bench.deliver("n0", "n2", 2).paulis) == 2
 
 
 def test_a_remote_cnot_on_a_werner_pair():

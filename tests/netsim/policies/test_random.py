@@ -47,6 +47,12 @@ def at_random(net):
     net.state[0] += 1
 
 
+def hold_each(env, transfer):
+    while pair := (yield transfer.next_pair()):
+        yield env.timeout(0.007)
+        pair.release()
+
+
 def random_run(seed, policy):
     generator = np.random.default_rng(seed)
     pick = generator.choice
@@ -79,7 +85,11 @@ def random_run(seed, policy):
     for step in range(30):
         source, *targets = generator.permutation([*"abcde"])[: pick([2, 2, 3])].tolist()
         target = targets[0] if len(targets) == 1 else tuple(targets)
-        bench.start(source, target, 3, str(step), deadline_s=0.05, min_fidelity=0.5)
+        holds = len(targets) == 1 and step % 3 == 0
+        settings = {"deadline_s": 0.05, "min_fidelity": 0.5, "hold": holds}
+        transfer = bench.start(source, target, 3, str(step), **settings)
+        if holds:
+            bench.env.process(hold_each(bench.env, transfer))
         bench.env.run(bench.env.now + 0.01)
         assert_memories_add_up(bench.engine._under_policy.kernel)
     return [bench.received(str(step))[0] for step in range(30)], bench.engine.usage()

@@ -53,7 +53,7 @@ def _clear(world: World) -> None:
     """The links will start in a fixed order, so that their draws follow from the seed alone."""
     control = world.control
     control.freed = NONE
-    for link in range(len(world.ends) // 2):
+    for link in range(world.link_count):
         world.switches[link].is_freed = False
         memories.mark_freed(world, link)
     for at in range(control.first_slot, control.end_slot):

@@ -164,7 +164,7 @@ def _purify(world: World, kept: Slot, measured: Slot, dejmps: bool) -> None:
 def _promise(world: World, pair: Slot, index: int, is_ghz: bool) -> None:
     """Give a demand a pair, or one member's pair of a GHZ state, which leaves with the last."""
     control = world.control
-    if not (0 <= index < control.demands and world.demands[index].is_waiting):
+    if not (0 <= index < len(world.demands) and world.demands[index].is_waiting):
         raise RefusedError(NO_SUCH_REQUEST)
     demand, member = world.demands[index], control.member if is_ghz else 0
     if is_ghz != (demand.members > 1):
@@ -222,7 +222,7 @@ def _send(world: World, first: Slot, demand: Demand) -> None:
 def _switch(world: World, link: int, action: int, memories: int) -> None:
     """An order that is still on its way is replaced."""
     control = world.control
-    if not 0 <= link < len(world.ends) // 2:
+    if not 0 <= link < world.link_count:
         raise RefusedError(NO_SUCH_LINK)
     if memories < 0:
         raise RefusedError("a link cannot have fewer than none")

@@ -32,6 +32,8 @@ from netsim.policies.view import view_at
 Driver = Callable[[Any], None]
 """Runs until the kernel stops. It takes a `View` or, if compiled, the address of one."""
 _HERE = Path(__file__).resolve().parent
+_IDLE_HANDLER = b"\x80\x00\x00\x00"
+"""A table with one handler, for no instruction. numba expects one in a generator."""
 _KNOWN_TO_NUMBA = {"numba", "numpy", *sys.stdlib_module_names}
 _own_drivers: WeakKeyDictionary[Policy, Driver] = WeakKeyDictionary()
 """Each `Policy` is compiled anew, since numba freezes the globals that a function reads."""
@@ -44,9 +46,11 @@ def is_compiled(policy: Policy) -> bool:
 def driver_of(policy: Policy) -> Driver:
     if isinstance(policy.rule, str):
         return _built_in_driver(policy.rule, is_compiled(policy))
+    if not is_compiled(policy):
+        rule = getattr(policy.rule, "py_func", policy.rule)
+        return running(metered_codes(rule))(_metered_driver(rule, (), policy.max_iterations))
     if policy not in _own_drivers:
-        make = _compiled_driver if is_compiled(policy) else _plain_driver
-        _own_drivers[policy] = make(policy, policy.rule)
+        _own_drivers[policy] = _compiled_driver(policy, policy.rule)
     return _own_drivers[policy]
 
 
@@ -72,11 +76,6 @@ def _metered_driver(rule: Callable[..., object], options: tuple[object, ...], mo
             spend()  # In case the policy has caught the error.
 
     return drive
-
-
-def _plain_driver(policy: Policy, rule: PolicyRule) -> Driver:
-    rule = getattr(rule, "py_func", rule)
-    return running(metered_codes(rule))(_metered_driver(rule, (), policy.max_iterations))
 
 
 def _compiled_driver(policy: Policy, rule: PolicyRule) -> Driver:
@@ -129,7 +128,7 @@ def _without_handlers(code: CodeType) -> CodeType:
     if any(each.opname == "PUSH_EXC_INFO" for each in dis.get_instructions(code)):
         raise TypeError(f"it would lose errors after the `try` or `with` in {code.co_name}")
     constants = [_without_handlers(c) if isinstance(c, CodeType) else c for c in code.co_consts]
-    return code.replace(co_consts=tuple(constants), co_exceptiontable=b"")
+    return code.replace(co_consts=tuple(constants), co_exceptiontable=_IDLE_HANDLER)
 
 
 def _without_keywords(rule: PolicyRule) -> tuple[Any, tuple[object, ...]]:

@@ -1,8 +1,8 @@
 """The kernel under a policy, from Python: laying out a whole network, and running it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate, chain
 from types import SimpleNamespace
 from typing import Any
@@ -17,7 +17,7 @@ from netsim.paths.plan import Description, Path, links_along
 from netsim.paths.planning import Planner
 from netsim.policies import loop, state
 from netsim.policies.actions import act
-from netsim.policies.drivers import driver_of, is_compiled
+from netsim.policies.drivers import Driver, driver_of, is_compiled
 from netsim.policies.faults import fault
 from netsim.policies.pointers import Pin
 from netsim.policies.settings import Policy, PolicyError
@@ -45,8 +45,6 @@ class PolicyKernel(Kernel):
         start_s: float = 0.0,
         step_s: float | None = None,
     ) -> None:
-        self._pinned_arrays: list[object] = []
-        self._is_pinned = False
         super().__init__(step_s or math.inf)
         self._policy = policy
         self._error: PolicyError | None = None
@@ -68,25 +66,10 @@ class PolicyKernel(Kernel):
         self.memories = policy.split(network)
         self._lay_out_ports(planner)
         self._lay_out_slots()
+        self._make_views()
         self._set_up(network, start_s)
         for link_index in self.link_index.values():
             self.manage(loop.OPEN, link_index, start_s)
-
-    def lend(self, pool: RecordPool[Any], count: int) -> range:
-        self._is_pinned = False
-        return super().lend(pool, count)
-
-    @property
-    def view(self) -> View:
-        """For plain Python. It holds until a request is next made."""
-        self._pin()
-        return self._view
-
-    @property
-    def view_address(self) -> Any:
-        """For `view_at`, in compiled code. It holds as long as `view` does."""
-        self._pin()
-        return self._pins[-1].address
 
     def seed(self, seed: int) -> None:
         """Start the random streams. What has already been drawn stands."""
@@ -125,7 +108,7 @@ class PolicyKernel(Kernel):
     def store(self, numbers: Sequence[int], *, offsets: range = range(0)) -> range:
         """Put them where the policy can read them. Those at `offsets` count from their start."""
         block = self.lend(self._numbers, len(numbers))
-        stored = np.frombuffer(self._numbers.records, np.int64)[block.start : block.stop]  # type: ignore[call-overload]
+        stored = self._numbers.floats.view(np.int64)[block.start : block.stop, 0]
         stored[:] = numbers
         stored[offsets.start : offsets.stop] += block.start
         return block
@@ -138,7 +121,12 @@ class PolicyKernel(Kernel):
             self.forget(self._waiting_list)
         block = self._waiting_list = self.store([*self.waiting]) if self.waiting else range(0)
         self.control.first_waiting, self.control.end_waiting = block.start, block.stop
+        self._follow_growth()
         self.prompt(now_s)
+
+    @cached_property
+    def _driver(self) -> Driver:
+        return driver_of(self._policy)
 
     def _aim(self, until_s: float, window_end_s: float) -> None:
         self.loop.stop_s, self.loop.full, self.control.window_end_s = until_s, NONE, window_end_s
@@ -147,7 +135,7 @@ class PolicyKernel(Kernel):
         if self._error:
             raise self._error
         self._aim(until_s, window_end_s)
-        drive = driver_of(self._policy)
+        drive = self._driver
         try:
             drive(self.view_address if is_compiled(self._policy) else self.view)
         except Exception as error:
@@ -155,32 +143,41 @@ class PolicyKernel(Kernel):
             self._error = fault(self._policy, error, self.view, [*self.node_index], subjects)
             raise self._error from error
 
-    def _pin(self) -> None:
-        """A pool that has grown has moved."""
-        if self._is_pinned:
-            return
-        self._is_pinned = True
+    def _make_views(self) -> None:
+        """`view` is for plain Python, and `view_address` for `view_at` in compiled code."""
+        ends = [self.node_index[name] for name in chain(*self.link_index)]
+        links = np.argsort(ends, kind="stable") // 2
+        first_links = np.searchsorted(np.sort(ends), range(len(self.node_index) + 1))
         pools: list[RecordPool[Any]] = [self.ports, self._switches, self._lineages, self.demands]
-        arrays = [pool.array for pool in (*pools, self._numbers, self.slots, self.places)]
-        if [*map(id, arrays)] == [*map(id, self._pinned_arrays)]:
-            return
-        self._pinned_arrays = arrays
-        numbers = np.frombuffer(self._numbers.records, np.int64).data.toreadonly()  # type: ignore[call-overload]
-        tables: list[Any] = [*(pool.records for pool in pools), numbers, *self._layout]
-        world = Pin(state.World(self.net, self.control, *tables))
-        view = View(self.state, world.address, world.address, loop.step, act)
-        self._pins = world, Pin(view)
-        # Python finds a record in a list several times sooner than in an array.
-        plain_net: Any = SimpleNamespace(slots=_listed(self.slots), places=_listed(self.places))
-        tables[: len(pools)] = map(_listed, pools)
-        self._view = replace(view, _world=state.World(plain_net, self.control, *tables))
+        layout: list[Any] = [np.array(ends), links, first_links]
+
+        def world(net: Any, records: Iterable[Any], layout: Iterable[Any]) -> state.World:
+            counts = len(self.node_index), len(self.link_index)
+            return state.World(net, self.control, *records, memoryview(b""), *counts, *layout)
+
+        self._world = Pin(world(self.net, [pool.records for pool in pools], layout))
+        address = self._world.address
+        self._pin = Pin(View(self.state, address, address, loop.step, act))
+        self.view_address = self._pin.address
+        # Python reads lists several times sooner than arrays. A view that is kept keeps its kernel.
+        net = SimpleNamespace(slots=_listed(self.slots), places=_listed(self.places), kernel=self)
+        plain = world(net, map(_listed, pools), [tuple(each.tolist()) for each in layout])
+        self.view = View(self.state, plain, address, loop.step, act)
+
+    def _follow_growth(self) -> None:
+        """Only the pools that requests borrow from can still grow, which moves them."""
+        pinned, plain = self._world.value, self.view._world
+        numbers = self._numbers.floats.view(np.int64)[:, 0]
+        if pinned.demands is not self.demands.records or len(pinned.numbers) != len(numbers):
+            pinned.demands, plain.demands = self.demands.records, _listed(self.demands)
+            pinned.numbers = plain.numbers = numbers.data.toreadonly()  # type: ignore[assignment]
+            self._world.update("demands", "numbers")
 
     def _lay_out_ports(self, planner: Planner) -> None:
         count = 2 * len(self.link_index)
         for pool in (self.ports, self.hops):
             self.lend(pool, count)
         self.lend(self._switches, count // 2)
-        links_at: list[list[int]] = [[] for _ in self.node_index]
         for ends, link in self.link_index.items():
             nodes = [self.node_index[name] for name in ends]
             self.connect(link, *nodes)
@@ -192,12 +189,6 @@ class PolicyKernel(Kernel):
                 hop.index, hop.link, hop.request = 2 * link + side, link, state.HARDWARE
                 hop.left, hop.right = nodes[side], nodes[1 - side]
                 hop.left_per_lane = hop.right_per_lane = 1
-                links_at[nodes[side]].append(link)
-        self._layout = (
-            tuple(self.node_index[name] for name in chain(*self.link_index)),
-            tuple(chain(*links_at)),
-            tuple(accumulate(map(len, links_at), initial=0)),
-        )
 
     def _lay_out_slots(self) -> None:
         control, links = self.control, len(self.link_index)
@@ -269,7 +260,6 @@ class PolicyRequest(Inbox):
         demand.targets, demand.members = self._numbers.start, len(paths)
         demand.left, demand.priority = pairs or ENDLESS_PAIRS, request.priority
         demand.since_s, demand.deadline_s = now_s, deadline_s
-        kernel.control.demands = max(kernel.control.demands, self._demand + 1)
         kernel.waiting[self._demand] = self
         kernel.list_waiting(now_s)
 

@@ -6,7 +6,7 @@ arrays to each call would take longer than most calls do. To numba, an object of
 is only the address of a table, which has a row for each of its fields.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from functools import cache, partial, wraps
 from types import FunctionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -51,21 +51,23 @@ class Pin:
     """Keeps an object where compiled code finds it. A pinnable field is given as an address."""
 
     def __init__(self, value: Any) -> None:
-        self.address: Any = value  # Without numba, an object stands for its address.
-        if numba.config.DISABLE_JIT:
-            return
-        parts = [getattr(value, name) for name in type(value).__annotations__]
-        self._parts = [np.array(each) if isinstance(each, tuple) else each for each in parts]
-        self._table = np.zeros((len(parts), _ROW_WORDS), np.int64)
-        self.address = self._table.ctypes.data
-        for row, part in zip(self._table, self._parts, strict=True):
+        self.value, self._names = value, [*type(value).__annotations__]
+        self._table = np.zeros((len(self._names), _ROW_WORDS), np.int64)
+        # Without numba, an object stands for its address.
+        self.address: Any = value if numba.config.DISABLE_JIT else self._table.ctypes.data
+        self.update(*self._names)
+
+    def update(self, *names: str) -> None:
+        """These fields of the object have been replaced."""
+        for name in () if numba.config.DISABLE_JIT else names:
+            row, part = self._table[self._names.index(name)], getattr(self.value, name)
             if isinstance(part, int):
                 row[0] = part
             elif callable(part):
                 _command_writer()(row.ctypes.data, part)
             else:
                 row[0] = np.frombuffer(part, np.uint8).ctypes.data
-                row[1] = len(part) if hasattr(part, "__len__") else 1
+                row[1] = len(part) if isinstance(part, Sized) else 1
 
 
 def finder(kind: type[T]) -> Callable[[Any], T]:

@@ -96,7 +96,6 @@ class Demand(Structure):
 class Control(Structure):
     first_slot: int
     end_slot: int
-    demands: int
     first_waiting: int
     end_waiting: int
     """The part of `numbers` that lists the waiting demands."""
@@ -141,7 +140,7 @@ class Number(Structure):
 
 
 @pinnable
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class World:
     net: NetworkState
     control: Control
@@ -151,6 +150,8 @@ class World:
     demands: Records[Demand]
     numbers: Sequence[int]
     """The targets and routes of the demands, and the list of those that wait."""
+    node_count: int
+    link_count: int
     ends: Sequence[int]
     """The node of each port."""
     links: Sequence[int]

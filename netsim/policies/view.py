@@ -16,6 +16,7 @@ from netsim.policies.pointers import Command, finder, pinnable
 from netsim.policies.settings import NO_PAIR, RefusedError
 from netsim.policies.state import Demand, World
 
+_NO_SUCH_NODE = "there is no such node"
 _NOT_AN_END = "that is not an end of the link or the pair that it gave"
 
 
@@ -45,12 +46,12 @@ class View:
     @property
     def node_count(self) -> int:
         """How many nodes the network has."""
-        return len(self._world.first_links) - 1
+        return self._world.node_count
 
     @property
     def link_count(self) -> int:
         """How many links it has."""
-        return len(self._world.ends) // 2
+        return self._world.link_count
 
     @property
     def delivered(self) -> int:
@@ -70,15 +71,15 @@ class View:
     def links_at(self, node: int) -> Sequence[int]:
         """The links that end at `node`."""
         world = self._world
-        if not 0 <= node < len(world.first_links) - 1:
+        if not 0 <= node < world.node_count:
             self._note(codes.NODE, node, 0)
-            raise RefusedError("there is no such node")
+            raise RefusedError(_NO_SUCH_NODE)
         return world.links[world.first_links[node] : world.first_links[node + 1]]
 
     def ends(self, link: int) -> tuple[int, int]:
         """The two nodes of `link`."""
         ends = self._world.ends
-        if not 0 <= link < len(ends) // 2:
+        if not 0 <= link < self._world.link_count:
             self._note(codes.LINK, link, 0)
             raise RefusedError(NO_SUCH_LINK)
         return ends[2 * link], ends[2 * link + 1]
@@ -114,7 +115,8 @@ class View:
         place = places[places[self._port(node, link)].after]
         while skip > 0 and place.slot != NONE:
             place, skip = places[place.after], skip - 1
-        return NO_PAIR if place.slot == NONE else place.slot
+        pair = place.slot
+        return NO_PAIR if pair == NONE else pair
 
     def pairs_at(self, node: int) -> list[int]:
         """The pairs with a qubit at `node`: link by link, and for each link the oldest first."""
@@ -129,17 +131,21 @@ class View:
     def between(self, node: int, other: int) -> int:
         """The oldest pair that joins `node` and `other`, or `NO_PAIR`."""
         world, found = self._world, NO_PAIR
-        if not 0 <= other < len(world.first_links) - 1:
-            self.links_at(other)  # Refuses it.
-        slots, places = world.net.slots, world.net.places
-        for link in self.links_at(node):
-            place = places[places[2 * link + (world.ends[2 * link] != node)].after]
-            while place.slot != NONE:
-                pair = slots[place.slot]
-                is_match = pair.left + pair.right == node + other
+        if not (0 <= node < world.node_count and 0 <= other < world.node_count):
+            self._note(codes.NODE, other if 0 <= node < world.node_count else node, 0)
+            raise RefusedError(_NO_SUCH_NODE)
+        at, slots, places = world.first_links[node], world.net.slots, world.net.places
+        while at < world.first_links[node + 1] and node != other:
+            port, at = 2 * world.links[at], at + 1
+            if world.ends[port] != node:
+                port += 1
+            place = places[port].after
+            while place != port:
+                pair = slots[places[place].slot]
+                is_match = pair.right == other or pair.left == other
                 if is_match and (found == NO_PAIR or pair.since_s < slots[found].since_s):
-                    found = place.slot
-                place = places[place.after]
+                    found = pair.index
+                place = places[place].after
         return found
 
     def far_end(self, node: int, pair: int) -> int:
@@ -276,7 +282,7 @@ class View:
 
     def _port(self, node: int, link: int) -> int:
         ends, port = self._world.ends, 2 * link
-        if not 0 <= link < len(ends) >> 1:
+        if not 0 <= link < self._world.link_count:
             self.ends(link)  # Refuses it.
         if ends[port] == node:
             return port
@@ -293,19 +299,20 @@ class View:
         return slots[pair]
 
     def _demand(self, request: int) -> Demand:
-        world = self._world
-        if not (0 <= request < world.control.demands and world.demands[request].is_waiting):
+        demands = self._world.demands
+        if not (0 <= request < len(demands) and demands[request].is_waiting):
             self._note(codes.REQUEST, request, 0)
             raise RefusedError(NO_SUCH_REQUEST)
-        return world.demands[request]
+        return demands[request]
 
     def _note(self, action: int, one: int, other: int) -> None:
         control = self._world.control
         control.action, control.one, control.other = action, one, other
 
     def _do(self, action: int, one: int, other: int) -> int:
-        self._note(action, one, other)
-        if self._world.control.one != one or self._world.control.other != other:
+        control = self._world.control
+        control.action, control.one, control.other = action, one, other
+        if control.one != one or control.other != other:
             raise RefusedError("what it gave was not a whole number, or was far too large")
         return self._act(self._address)
 

@@ -33,6 +33,11 @@ def branch(depth):
     return 1 if depth < 1 else branch(depth - 1) + branch(depth - 1)
 
 
+def count_up(start):
+    while start > 0:
+        yield start
+
+
 def nested(start):
     def wait():
         while start > 0:
@@ -65,6 +70,9 @@ def endless(net):
         net.state[0] = branch(100)
     elif way == 8:
         net.state[0] = descend(0)
+    elif way == 9:
+        for _ in count_up(way):
+            pass
     else:
         jitted_spin(way)
 
@@ -80,7 +88,7 @@ def test_every_kind_of_loop_is_ended(compiled):
     threads, code = threading.active_count(), spin.__code__
     settings = {} if compiled else {"max_iterations": 10_000}
     policy = Policy(endless, state=1, compiled=compiled, **settings)
-    for way in range(10 if compiled else 9):
+    for way in range(11 if compiled else 10):
         complaint = "raised RecursionError" if way == 8 else "seems to be in an endless loop"
         with pytest.raises(PolicyError, match=f"at 0 s, the policy endless {complaint}"):
             run(policy, way)

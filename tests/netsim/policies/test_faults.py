@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from netsim import NO_PAIR, Policy, PolicyError
+from netsim.policies.built_in import greedy
 from netsim.policies.settings import RefusedError
 from tests.netsim.networks import (
     Bench,
@@ -94,6 +95,19 @@ def test_a_policy_may_catch_a_refusal_which_has_changed_nothing():
     bench = Bench(star(2, 1, plain(clumsy), link(1.0)))
     assert bench.deliver("hub", ("u0", "u1"), 3).end_s == pytest.approx(3e-3)
     assert_memories_add_up(bench.engine._under_policy.kernel)
+
+
+def test_a_view_that_is_kept_from_an_earlier_call_stays_true():
+    views = []
+
+    def forgetful(net):
+        views.append(net)
+        greedy(views[0])
+
+    bench = Bench(repeaters([link(1.0)] * 2, plain(forgetful)))
+    bench.deliver("n0", "n2", 1)
+    transfers = [bench.start("n0", "n2", 1) for _ in range(40)]
+    assert {bench.env.run(each.process).status for each in transfers} == {"delivered"}
 
 
 def test_a_request_that_the_policy_ignores_fails_after_max_wait():

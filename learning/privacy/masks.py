@@ -30,13 +30,13 @@ def masked(words: Integers, clients: Sequence[int], keys: Keys, bits: int) -> In
     """
     digits = np.array(list(keys.values()), np.uint8).reshape(len(keys), words.shape[1], bits)
     masks = np.einsum("ewb,b->ew", digits, 1 << np.arange(bits))
-    messages = dict(zip(clients, words, strict=True))
-    for (one, other), mask in zip(keys, masks, strict=True):
-        if one in messages:
-            messages[one] = messages[one] + mask
-        if other in messages:
-            messages[other] = messages[other] - mask
-    return np.array([each % (1 << bits) for each in messages.values()])
+    # An end that is none of these clients gets a spare row.
+    rows = {client: row for row, client in enumerate(clients)}
+    ends = np.array([rows.get(end, -1) for edge in keys for end in edge], dtype=np.intp)
+    messages = np.vstack([words, words[0]])
+    np.add.at(messages, ends[0::2], masks)
+    np.subtract.at(messages, ends[1::2], masks)
+    return messages[:-1] % (1 << bits)
 
 
 def total(messages: Integers, bits: int) -> Integers:

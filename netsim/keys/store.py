@@ -155,7 +155,8 @@ class KeyStore:
         self.bits_used += bits
         if self._transfer:
             self._transfer.set_priority(AWAITED * self._is_awaited())
-        return self._secret.integers(0, 2, bits, dtype=np.uint8)
+        words = self._secret.bit_generator.random_raw(bits // 64 + 1)  # Quicker than `integers`.
+        return np.unpackbits(words.view(np.uint8), count=bits)
 
     def make(self, bits: int) -> simpy.Process:
         """Start to add at least `bits` to the store.

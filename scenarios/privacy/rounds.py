@@ -316,13 +316,16 @@ class PrivateSums(Transport):
         federation = self.federation
         starts = np.array([work.outgoing.start for work in works])
         ends = np.array([work.outgoing.parameters for work in works])
-        # Under differential privacy, an angle that wrapped would let one sample move the step by
-        # a whole turn. And nobody can see whether a hostile client's hidden step is the shortest.
-        steps, geometry = ends - starts, self._plan.rule.geometry or federation.geometry
-        for place, work in enumerate(works):
-            if not federation.mechanism and work.client.name not in federation.hostility.clients:
-                steps[place] = geometry.log(starts[place], ends[place])
-        return steps
+        if federation.mechanism:
+            # An angle that wrapped would let one sample move the step by a whole turn.
+            return ends - starts
+        log = (self._plan.rule.geometry or federation.geometry).log
+        shortest = (
+            log(starts[0], ends) if (starts == starts[0]).all() else [*map(log, starts, ends)]
+        )
+        # Nobody can see whether a hostile client's hidden step is the shortest.
+        is_hostile = [[work.client.name in federation.hostility.clients] for work in works]
+        return np.where(is_hostile, ends - starts, shortest)
 
     def _directions(self, name: str, size: int, round_number: int) -> Directions:
         """Rounds take turns on one rotation until they have covered it."""

@@ -17,9 +17,6 @@ Optimiser = Literal["sgd", "adam"]
 _BOTH_WAYS = np.array([[1.0], [-1.0]])
 _SIGNS_PER_DRAW = 512
 _MOST_SIGNS_AT_ONCE = 65_536
-_ADAM_FIRST_DECAY = 0.9
-_ADAM_SECOND_DECAY = 0.999
-_ADAM_EPSILON = 1e-8
 
 
 class Descent:
@@ -45,7 +42,7 @@ class Descent:
         self._problem = problem
         self._generator = generator
         self._unused_signs = np.empty((0, len(start)))
-        self._adam = _AdamMoments(problem.state) if optimiser == "adam" else None
+        self._adam = _AdamMoments(problem.state, len(start)) if optimiser == "adam" else None
         self._mu = mu
         self._batch_size = batch_size
         self._control = _ControlVariate(problem) if CONTROL_VARIATE in problem.extras else None
@@ -155,24 +152,25 @@ class _AdamMoments:
     this client's own optimum from a model that the server has since replaced.
     """
 
-    def __init__(self, state: Mapping[str, Floats]) -> None:
-        self._first = np.zeros(1)
-        self._second = state.get("second_moment", np.zeros(1))
+    def __init__(self, state: Mapping[str, Floats], size: int) -> None:
+        from learning.training.adam_step import adam_step
+
+        self._step, self._steps = adam_step, 0.0
+        self._first, self._direction = np.zeros(size), np.zeros(size)
+        self._second = np.zeros(size) + state.get("second_moment", 0.0)
         self._earlier_steps = state.get("adam_steps", np.zeros(1)).item()
-        self._steps = 0
 
     def direction(self, slope: Floats) -> Floats:
+        """It holds until the next call."""
         self._steps += 1
-        self._first = _ADAM_FIRST_DECAY * self._first + (1 - _ADAM_FIRST_DECAY) * slope
-        self._second = _ADAM_SECOND_DECAY * self._second + (1 - _ADAM_SECOND_DECAY) * slope**2
-        first = self._first / (1 - _ADAM_FIRST_DECAY**self._steps)
-        second = self._second / (1 - _ADAM_SECOND_DECAY ** (self._earlier_steps + self._steps))
-        direction: Floats = first / (np.sqrt(second) + _ADAM_EPSILON)
-        return direction
+        self._direction[:] = slope
+        all_steps = self._earlier_steps + self._steps
+        self._step(self._direction, self._first, self._second, self._steps, all_steps)
+        return self._direction
 
     def state(self) -> dict[str, Floats]:
         steps = np.array([self._earlier_steps + self._steps])
-        return {"second_moment": self._second, "adam_steps": steps}
+        return {"second_moment": self._second.copy(), "adam_steps": steps}
 
 
 class _ControlVariate:

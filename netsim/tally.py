@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.arrays import Floats
-from netsim.ghz import ghz_fidelity
 from netsim.kernel import tallying
 from netsim.requests import PairBatch
 
@@ -58,8 +57,7 @@ class Tally:
         times_s, latencies_s, paulis = batch
         if not len(times_s) == len(latencies_s) == len(paulis) or paulis.shape[-1] != 4:
             raise ValueError("each pair of a batch needs a time, a latency and four probabilities")
-        if paulis.ndim == 3:
-            paulis = np.column_stack([paulis.mean(axis=1), ghz_fidelity(paulis)])
+        paulis = paulis.reshape(len(paulis), -1, 4)
         self._tally(times_s, latencies_s, paulis, math.floor(times_s.max() / self._step_s) + 1, 0)
         self.pairs += len(times_s)
 
@@ -93,7 +91,7 @@ class Tally:
         self._open_step += closed
 
 
-_NO_PAIRS = np.empty(0), np.empty(0), np.empty((0, 4))
+_NO_PAIRS = np.empty(0), np.empty(0), np.empty((0, 1, 4))
 
 
 def statistics(sums: Sequence[StepSums], step_s: float, now_s: float) -> Steps:

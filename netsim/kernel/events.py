@@ -30,10 +30,13 @@ Entrant = tuple[Any, Any]
 @inner
 def schedule(net: NetworkState, slot: Slot, state: int, due_s: float) -> None:
     slot.state, slot.due_s, loop = state, due_s, net.loop
-    if loop.free_leaf == NONE:
-        _add_leaf(net)
-    leaf = slot.event = loop.free_leaf
-    loop.free_leaf = net.events[leaf].order
+    leaf, loop.vacant_leaf = loop.vacant_leaf, NONE
+    if leaf == NONE:
+        if loop.free_leaf == NONE:
+            _add_leaf(net)
+        leaf = loop.free_leaf
+        loop.free_leaf = net.events[leaf].order
+    slot.event = leaf
     loop.scheduled += _SLOTS
     time = np.float64(due_s if due_s > 0 else 0.0).view(np.int64) - _NEVER
     _replay(net, leaf, (time, loop.scheduled + slot.index))
@@ -48,15 +51,17 @@ def schedule_last(net: NetworkState, slot: Slot, state: int, due_s: float) -> No
 
 @inner
 def unschedule(net: NetworkState, slot: Slot) -> None:
-    leaf, loop = slot.event, net.loop
-    if leaf != NONE:
-        below, loop.free_leaf, slot.event = loop.free_leaf, leaf, NONE
-        _replay(net, leaf, (0, np.int64(below)))
+    if slot.event != NONE:
+        _free(net, slot.event)
+        slot.event = NONE
 
 
 @inner
 def next_event(net: NetworkState) -> tuple[float, int]:
     """Its time and its slot. Without one, the time is infinite."""
+    if net.loop.vacant_leaf != NONE:
+        _free(net, net.loop.vacant_leaf)
+        net.loop.vacant_leaf = NONE
     events, at = net.events, net.loop.quarter
     one, two, three, four = events[at], events[3 * at], events[5 * at], events[7 * at]
     time, order = _earlier(
@@ -64,6 +69,12 @@ def next_event(net: NetworkState) -> tuple[float, int]:
         _earlier((three.time, three.order), (four.time, four.order)),
     )
     return np.int64(time + _NEVER).view(np.float64), order & (_SLOTS - 1)
+
+
+@inner
+def _free(net: NetworkState, leaf: int) -> None:
+    below, net.loop.free_leaf = net.loop.free_leaf, leaf
+    _replay(net, leaf, (0, np.int64(below)))
 
 
 @inner

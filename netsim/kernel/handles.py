@@ -20,7 +20,7 @@ from netsim.requests import MAX_PAIRS, LinkWork
 
 WINDOW_STEPS = 256
 """The drift steps for which the kernel has values at one time."""
-_FIRST_ENDLESS_BATCH, _LARGEST_BATCH = 2048, 8192
+_FIRST_ENDLESS_BATCH, _LARGEST_BATCH = 2048, 16384
 _FIRST_ROOM = 128
 _MOST_ROOM_KEPT = 2048
 """By one that is shut, for the next one on its route."""
@@ -48,9 +48,8 @@ class Kernel:
         self.places = RecordPool(state.Place, net.places)
         self.arrivals = RecordPool(state.Arrival, net.arrivals)
         self.arrival_times = RecordPool(state.ArrivalTime, net.arrival_times)
-        net.loop = state.LoopState(
-            quarter=1, free_leaf=NONE, full=NONE, callers=NONE, step_s=step_s, steps=WINDOW_STEPS
-        )
+        net.loop = state.LoopState(quarter=1, step_s=step_s, steps=WINDOW_STEPS)
+        net.loop.free_leaf = net.loop.vacant_leaf = net.loop.full = net.loop.callers = NONE
         self.loop = net.loop
         self.handles: dict[int, Inbox] = {}
         self._qubits: list[int] = []

@@ -1,7 +1,7 @@
 """The event loop."""
 
 from netsim.kernel.compiling import entry
-from netsim.kernel.events import LATE, next_event, unschedule
+from netsim.kernel.events import LATE, next_event
 from netsim.kernel.links import herald, keeps_attempting
 from netsim.kernel.records import NONE, Records
 from netsim.kernel.stages import move_on
@@ -19,8 +19,7 @@ def advance(only: Records[NetworkState], until_s: float, window_end_s: float) ->
         if time_s > loop.stop_s * (LATE * LATE) or time_s >= window_end_s:
             return
         slot = net.slots[index]
-        unschedule(net, slot)
-        now_s = slot.due_s
+        now_s, loop.vacant_leaf, slot.event = slot.due_s, slot.event, NONE
         if slot.state == ATTEMPTING:
             herald(net, slot, now_s)
         elif keeps_attempting(net, slot, now_s):

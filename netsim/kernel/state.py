@@ -285,6 +285,8 @@ class LoopState(Structure):
     """The leaves of the tournament that have ever been used, and a quarter of its width."""
     free_leaf: Index
     """The top of the stack of free leaves. The `order` of each is the next."""
+    vacant_leaf: Index
+    """That of the event under way. It is freed only if no new event takes it first."""
     scheduled: int
     tickets: int
     stop_s: float

@@ -5,19 +5,21 @@ percentile is the mean of the latencies in its bin, so it is within 0.8% of the 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from netsim import ghz
 from netsim.arrays import Floats
 from netsim.kernel.compiling import entry, inner
 
 PERCENTILES = (0.5, 0.95, 0.99)
 # Columns of a row. Fidelities are summed as differences from the first, which keeps the variance.
 PAIRS, FIRST_FIDELITY, FIDELITY_SUM, FIDELITY_SQUARES, LATENCY_SUM, FIRST_PERCENTILE = range(6)
-# Then come the sums of what follows the fidelity in a state's row: qX, qY, qZ and a GHZ fidelity.
+# Then come the sums of qX, qY, qZ and a GHZ fidelity.
 OTHER_SUMS = FIRST_PERCENTILE + len(PERCENTILES)
-ROW_COLUMNS = OTHER_SUMS + 4
+X_SUM, Y_SUM, Z_SUM, GHZ_SUM, ROW_COLUMNS = range(OTHER_SUMS, OTHER_SUMS + 5)
 # Columns of a histogram, and the entries that say which bins the step and the whole run have used.
 # Other bins are never touched, so a short flow pays for few.
 COUNT, TOTAL = range(2)
@@ -45,7 +47,7 @@ def tally(
 ) -> int:
     """Add pairs to `rows`, the first of which is the open `step`, and close those before `ended`.
 
-    The pairs are their times, latencies and states. Gives how many steps closed.
+    The pairs are their times, latencies, and a row for each member. Gives how many steps closed.
     """
     times_s, latencies_s, paulis = pairs
     in_step, _, bins_in_use, _ = histograms
@@ -55,16 +57,14 @@ def tally(
         # Sums are quicker in variables than in the row.
         count, first, waits_s = row[PAIRS], row[FIRST_FIDELITY], row[LATENCY_SUM]
         fidelities, squares = row[FIDELITY_SUM], row[FIDELITY_SQUARES]
-        x, y, z = row[OTHER_SUMS], row[OTHER_SUMS + 1], row[OTHER_SUMS + 2]
+        x, y, z, whole = row[X_SUM], row[Y_SUM], row[Z_SUM], row[GHZ_SUM]
         while pair < len(times_s) and times_s[pair] <= end_s:
             at, pair = np.uint64(pair), pair + 1
-            first, count, latency_s = first if count else paulis[at, 0], count + 1, latencies_s[at]
-            difference = paulis[at, 0] - first
+            state, latency_s = _mean_and_ghz_fidelity(paulis, at), latencies_s[at]
+            first, count, waits_s = first if count else state[0], count + 1, waits_s + latency_s
+            difference = state[0] - first
             fidelities, squares = fidelities + difference, squares + difference * difference
-            x, y, z = x + paulis[at, 1], y + paulis[at, 2], z + paulis[at, 3]
-            waits_s += latency_s
-            if paulis.shape[1] > 4:
-                row[OTHER_SUMS + 3] += paulis[at, 4]
+            x, y, z, whole = x + state[1], y + state[2], z + state[3], whole + state[4]
             bits = int(np.float64(latency_s).view(np.int64))
             place = max(0, min((bits >> _DROPPED_BITS) - _FIRST_BIN, BINS - 1))
             if place < bins_in_use[LOWEST] or place > bins_in_use[HIGHEST]:
@@ -73,11 +73,26 @@ def tally(
             in_step[place, TOTAL] += latency_s
         row[PAIRS], row[FIRST_FIDELITY], row[LATENCY_SUM] = count, first, waits_s
         row[FIDELITY_SUM], row[FIDELITY_SQUARES] = fidelities, squares
-        row[OTHER_SUMS], row[OTHER_SUMS + 1], row[OTHER_SUMS + 2] = x, y, z
+        row[X_SUM], row[Y_SUM], row[Z_SUM], row[GHZ_SUM] = x, y, z, whole
         if pair == len(times_s) and step + closed >= ended:
             return closed
         _close(row, histograms)
         closed += 1
+
+
+@inner
+def _mean_and_ghz_fidelity(paulis: Floats, at: Any) -> tuple[float, float, float, float, float]:
+    """The mean (qI, qX, qY, qZ) of a state's members, and its fidelity, or zero for a pair."""
+    members = paulis.shape[1]
+    if members == 1:
+        return paulis[at, 0, 0], paulis[at, 0, 1], paulis[at, 0, 2], paulis[at, 0, 3], 0.0
+    none, x, y, z, terms = 0.0, 0.0, 0.0, 0.0, (1.0, 1.0, 1.0, 1.0)
+    for k in range(members):
+        row = paulis[at, k, 0], paulis[at, k, 1], paulis[at, k, 2], paulis[at, k, 3]
+        none, x, y, z = none + row[0], x + row[1], y + row[2], z + row[3]
+        terms = ghz.fidelity_terms(terms, row)
+    fidelity = (terms[0] + terms[1] + terms[2] + terms[3]) / 2
+    return none / members, x / members, y / members, z / members, fidelity
 
 
 @entry

@@ -19,6 +19,7 @@ from learning.models.backends.simd import (
     beyond,
     exponential,
     gather,
+    keep_short,
     load,
     plus_product,
     spread,
@@ -87,6 +88,7 @@ def _score(
     odds: Floats,
 ) -> None:
     """By class and sample, `odds` gets the probabilities times a factor, and then that factor."""
+    keep_short()
     (points, strings, samples), classes, width = means.shape, layers.shape[1], odds.shape[1]
     for point in range(points):
         layer = beyond(layers, point % len(layers) * classes * (strings + 1))

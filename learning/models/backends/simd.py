@@ -98,6 +98,12 @@ load = instruction(_vector)(emit_load)
 store = instruction(types.void)(emit_store)
 
 
+@instruction(types.void)
+def keep_short(builder: Any) -> None:
+    """Begins a kernel whose loops the compiler should not unroll, which only takes it time."""
+    builder.function.attributes.add("optsize")
+
+
 @instruction(types.CPointer(types.float64))
 def aligned(builder: Any, array: Any, offset: Any) -> Any:
     """A pointer to the first cache line from `offset` on, which is less than a vector away."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from learning.arrays import Floats
 from learning.models.backends.compiling import kernel
+from learning.models.backends.simd import keep_short
 
 
 def take_steps(
@@ -45,6 +46,7 @@ def _move(
     step: int,
 ) -> None:
     """Finish the step before this one, and lay out this one's points."""
+    keep_short()
     slope = (losses[0] - losses[1]) / (2 * perturbation)
     losses[0] = losses[1] = 0.0
     for index in range(len(weights)):

@@ -43,6 +43,7 @@ from learning.models.backends.simd import (
     gather,
     integers,
     inverse,
+    keep_short,
     load,
     parity,
     plus_product,
@@ -169,6 +170,7 @@ def forward(
     After the room, `space` takes the final tiles, `stride` apart. Each is `size` numbers and then
     the inverse of its growth.
     """
+    keep_short()
     (samples, width), strings, room = inputs.shape, len(masks), aligned(space, 0)
     mean = beyond(room, len(passes) * RECORD)
     for point in range(len(shared)):

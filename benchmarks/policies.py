@@ -63,7 +63,7 @@ def environments() -> str:
     chain = 5, 0.9, 0.5, 2
     cases = {
         "`ChainVectorEnv`, 64 chains": (ChainVectorEnv(64, *chain), 4000),
-        "`ChainVectorEnv`, 2,048 chains": (ChainVectorEnv(2048, *chain), 50),
+        "`ChainVectorEnv`, 2,048 chains": (ChainVectorEnv(2048, *chain), 125),
         "`ChainEnv`": (ChainEnv(*chain), 20_000),
         "`NetworkEnv`": (NetworkEnv(ChainEnv(*chain).network, endless_flow), 2000),
     }
@@ -77,9 +77,9 @@ if __name__ == "__main__":
     cases = {
         "The `asap` order": (None, 500_000),
         "The manual's policy, compiled": (Policy(rule), 500_000),
-        "The same as plain Python": (Policy(rule, compiled=False), 10_000),
-        "`swap_asap`": (Policy("swap_asap"), 100_000),
-        "`greedy`": (Policy("greedy"), 100_000),
+        "The same as plain Python": (Policy(rule, compiled=False), 20_000),
+        "`swap_asap`": (Policy("swap_asap"), 500_000),
+        "`greedy`": (Policy("greedy"), 500_000),
     }
     networks = {name: replace(five_routers(), policy=each[0]) for name, each in cases.items()}
     first_s = {name: timed(network, 1)[0] for name, network in networks.items()}

@@ -1,7 +1,7 @@
 """The kernel under a policy, from Python: laying out a whole network, and running it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, chain
 from types import SimpleNamespace
@@ -149,19 +149,17 @@ class PolicyKernel(Kernel):
         links = np.argsort(ends, kind="stable") // 2
         first_links = np.searchsorted(np.sort(ends), range(len(self.node_index) + 1))
         pools: list[RecordPool[Any]] = [self.ports, self._switches, self._lineages, self.demands]
-        layout: list[Any] = [np.array(ends), links, first_links]
-
-        def world(net: Any, records: Iterable[Any], layout: Iterable[Any]) -> state.World:
-            counts = len(self.node_index), len(self.link_index)
-            return state.World(net, self.control, *records, memoryview(b""), *counts, *layout)
-
-        self._world = Pin(world(self.net, [pool.records for pool in pools], layout))
+        layout = np.array(ends), links, first_links
+        counts, numbers = (len(self.node_index), len(self.link_index)), memoryview(b"")
+        fields: list[Any] = [*(pool.records for pool in pools), numbers, *counts, *layout]
+        self._world = Pin(state.World(self.net, self.control, *fields))
         address = self._world.address
         self._pin = Pin(View(self.state, address, address, loop.step, act))
         self.view_address = self._pin.address
         # Python reads lists several times sooner than arrays. A view that is kept keeps its kernel.
         net = SimpleNamespace(slots=_listed(self.slots), places=_listed(self.places), kernel=self)
-        plain = world(net, map(_listed, pools), [tuple(each.tolist()) for each in layout])
+        fields = [net, self.control, *map(_listed, pools), numbers, *counts]
+        plain = state.World(*fields, *(tuple(each.tolist()) for each in layout))
         self.view = View(self.state, plain, address, loop.step, act)
 
     def _follow_growth(self) -> None:
@@ -170,7 +168,7 @@ class PolicyKernel(Kernel):
         numbers = self._numbers.floats.view(np.int64)[:, 0]
         if pinned.demands is not self.demands.records or len(pinned.numbers) != len(numbers):
             pinned.demands, plain.demands = self.demands.records, _listed(self.demands)
-            pinned.numbers = plain.numbers = numbers.data.toreadonly()  # type: ignore[assignment]
+            pinned.numbers = plain.numbers = numbers.data.toreadonly()
             self._world.update("demands", "numbers")
 
     def _lay_out_ports(self, planner: Planner) -> None:

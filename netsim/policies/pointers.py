@@ -9,7 +9,7 @@ is only the address of a table, which has a row for each of its fields.
 from collections.abc import Callable, Sequence, Sized
 from functools import cache, partial, wraps
 from types import FunctionType
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import numba
 import numpy as np
@@ -30,7 +30,6 @@ from numba.extending import (
 from numba.np.numpy_support import as_dtype
 
 from netsim.arrays import Floats
-from netsim.kernel.records import Records
 from netsim.policies.compiling import entry
 
 T = TypeVar("T")
@@ -113,7 +112,7 @@ def _register(register: Any, family: type, name: str, function: Any) -> None:
 def _numba_type(hint: Any) -> Any:
     if hint in _NUMBA_TYPES:
         return _NUMBA_TYPES[hint]
-    if get_origin(hint) is Records:
+    if get_args(hint):  # An array of records.
         return _numba_type(*get_args(hint))[::1]
     return numba.from_dtype(np.dtype((np.record, np.dtype(hint))))
 

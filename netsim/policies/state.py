@@ -147,7 +147,7 @@ class World:
     ports: Records[Port]
     switches: Records[LinkSwitch]
     lineages: Records[Lineage]
-    demands: Records[Demand]
+    demands: Sequence[Demand]
     numbers: Sequence[int]
     """The targets and routes of the demands, and the list of those that wait."""
     node_count: int

@@ -120,6 +120,16 @@ def test_ctrl_c_ends_a_plain_policy_that_never_returns(tmp_path):
         signal.signal(signal.SIGINT, before)
 
 
+def test_an_endless_policy_is_bad_input():
+    def spin(net):
+        while True:
+            pass
+
+    policy = {"kind": "plugin", "name": spin, "compiled": False, "max_iterations": 1000}
+    with pytest.raises(InputError, match=r"(?s)network.policy.*spin seems .* over 1,000 loop"):
+        scenarios.check(scenarios.load(star(policy)))
+
+
 def test_a_stopped_run_resumes_to_the_same_result(tmp_path):
     def stop(fraction):
         if fraction > 0.4:

@@ -73,6 +73,7 @@ def next_event(net: NetworkState) -> tuple[float, int]:
 
 @inner
 def _free(net: NetworkState, leaf: int) -> None:
+    keep_one_copy()
     below, net.loop.free_leaf = net.loop.free_leaf, leaf
     _replay(net, leaf, (0, np.int64(below)))
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from netsim.kernel.compiling import inner, keep_one_copy
-from netsim.kernel.conditions import exponential, step_at, step_end_s
+from netsim.kernel.conditions import exponential, step_end_s
 from netsim.kernel.events import LATE, call, schedule
 from netsim.kernel.pace import follow_flight_time, has_times
 from netsim.kernel.pairs import generate
-from netsim.kernel.records import NONE, Records
+from netsim.kernel.records import NONE
 from netsim.kernel.source import join_queue, leave_queue, retime, winner
 from netsim.kernel.state import (
     ATTEMPTING,
@@ -18,8 +18,6 @@ from netsim.kernel.state import (
     TURN,
     HopState,
     LinkState,
-    LinkValues,
-    LoopState,
     NetworkState,
     Slot,
 )
@@ -103,14 +101,14 @@ def attempt(net: NetworkState, slot: Slot, now_s: float) -> None:
     if link.takes_turns and not slot.has_turn:
         await_turn(net, slot, now_s)
         return
-    follow_flight_time(net, link, now_s)
+    step = follow_flight_time(net, link, now_s)
     if link.is_crowded:
         join_queue(net, slot, now_s)
         return
     _begin_attempts(link, slot, now_s)
     budget = exponential(net.requests[slot.request])
     if link.drifts:
-        state, due_s = _attempt_through_steps(net.loop, net.link_values, link, now_s, budget)
+        state, due_s = _attempt_through_steps(net, link, step, now_s, budget)
     else:
         attempts = np.floor(budget / net.link_values[link.values].hazard) + 1
         state, due_s = ATTEMPTING, now_s + attempts * link.attempt_s
@@ -119,10 +117,11 @@ def attempt(net: NetworkState, slot: Slot, now_s: float) -> None:
 
 @inner
 def _attempt_through_steps(
-    loop: LoopState, values: Records[LinkValues], link: LinkState, time_s: float, budget: float
+    net: NetworkState, link: LinkState, first_step: int, time_s: float, budget: float
 ) -> tuple[int, float]:
     """What is left of the budget carries over. A new window or flight time takes a new draw."""
-    for step in range(step_at(loop, time_s), loop.steps):
+    loop, values = net.loop, net.link_values
+    for step in range(first_step, loop.steps):
         if not has_times(link, values[link.values + step]):
             break
         hazard = values[link.values + step].hazard

@@ -1,7 +1,7 @@
 """How fast a link attempts while its flight time drifts, and how many attempts have been made."""
 
 from netsim.kernel.compiling import inner, keep_one_copy
-from netsim.kernel.conditions import link_at
+from netsim.kernel.conditions import step_at
 from netsim.kernel.records import NONE, Records
 from netsim.kernel.state import HopState, LinkState, LinkValues, NetworkState, NodeState
 
@@ -19,11 +19,14 @@ def has_times(link: LinkState, values: LinkValues) -> bool:
 
 
 @inner
-def follow_flight_time(net: NetworkState, link: LinkState, now_s: float) -> None:
-    if link.drifts:
-        values = link_at(net, link, now_s)
-        if not has_times(link, values):
-            _take_times(net.hops, link, values, now_s)
+def follow_flight_time(net: NetworkState, link: LinkState, now_s: float) -> int:
+    """Gives the link's present step of drift, which is 0 if it has none."""
+    if not link.drifts:
+        return 0
+    step = step_at(net.loop, now_s)
+    if not has_times(link, net.link_values[link.values + step]):
+        _take_times(net.hops, link, net.link_values[link.values + step], now_s)
+    return step
 
 
 @inner

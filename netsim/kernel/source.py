@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from netsim.kernel.compiling import inner, keep_one_copy
-from netsim.kernel.conditions import exponential, step_at, step_end_s, uniform
+from netsim.kernel.conditions import exponential, step_end_s, uniform
 from netsim.kernel.events import schedule, unschedule
 from netsim.kernel.pace import follow_flight_time
 from netsim.kernel.records import NONE, Records
@@ -18,8 +18,6 @@ from netsim.kernel.state import (
     SOURCE,
     HopState,
     LinkState,
-    LinkValues,
-    LoopState,
     NetworkState,
     RequestState,
     Slot,
@@ -52,19 +50,15 @@ def retime(net: NetworkState, hop: HopState, now_s: float) -> None:
     link = net.links[hop.link]
     timer = net.slots[link.source.timer]
     unschedule(net, timer)
-    follow_flight_time(net, link, now_s)
-    due_s = _next_emission_s(net.loop, net.link_values, link, net.requests[hop.request], now_s)
+    step = follow_flight_time(net, link, now_s)
+    due_s = _next_emission_s(net, link, net.requests[hop.request], step, now_s)
     if link.source.queued:
         schedule(net, timer, SOURCE, due_s)
 
 
 @inner
 def _next_emission_s(
-    loop: LoopState,
-    values: Records[LinkValues],
-    link: LinkState,
-    request: RequestState,
-    now_s: float,
+    net: NetworkState, link: LinkState, request: RequestState, step: int, now_s: float
 ) -> float:
     source = link.source
     spent = min(source.failures, source.rate_hz * max(now_s - source.updated_s, 0.0))
@@ -77,11 +71,12 @@ def _next_emission_s(
         source.is_drawn = False
         return math.inf
     if not source.is_drawn:
-        step = step_at(loop, now_s) if link.drifts else 0
-        source.failures = np.floor(exponential(request) / values[link.values + step].hazard)
+        source.failures = np.floor(
+            exponential(request) / net.link_values[link.values + step].hazard
+        )
         source.is_drawn = source.succeeds = True
         source.first_s, source.spent = max(now_s, source.free_s), 0.0
-        source.drawn_until_s = step_end_s(loop, step) if link.drifts else math.inf
+        source.drawn_until_s = step_end_s(net.loop, step) if link.drifts else math.inf
     # Attempts that start after the drift step of the draw are forgotten, and drawn again.
     in_step = max(source.drawn_until_s - now_s, 0.0) * source.rate_hz
     not_before_s = now_s

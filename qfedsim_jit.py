@@ -1,11 +1,9 @@
 """How `netsim` and `learning`, which never import each other, compile functions with numba."""
 
 import hashlib
-import sys
-import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
@@ -52,8 +50,6 @@ def is_cached(compiled: Any) -> bool:
 
 
 def _get_code(compiled: Any, load_or_compile: Callable[[Any], Any], types: Any) -> Any:
-    if compiled.py_func is not _nothing:
-        _set_up_numba()
     folder, name = Path(compiled.stats.cache_path), compiled.__qualname__
     with ExitStack() as held:
         if not is_cached(compiled):
@@ -67,33 +63,3 @@ def _get_code(compiled: Any, load_or_compile: Callable[[Any], Any], types: Any) 
             for file in folder.glob(f"*.{name}-*.nb[ic]"):
                 file.unlink(missing_ok=True)
             return load_or_compile(types)
-
-
-class _WithoutSciPysBlas:
-    """An import finder by which the thread that made it finds no `scipy.linalg`."""
-
-    def __init__(self) -> None:
-        self._thread = threading.current_thread()
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "scipy.linalg" and threading.current_thread() is self._thread:
-            raise ModuleNotFoundError(name)
-
-
-def _nothing() -> None:
-    pass
-
-
-@cache
-def _set_up_numba() -> None:
-    """For its first function, numba imports SciPy's BLAS to see whether it is there.
-
-    That is a twentieth of a short run's time, and decides only whether a compiled `np.convolve`
-    or `np.correlate` uses BLAS or a loop. All else that needs BLAS still imports it later.
-    """
-    finder: Any = _WithoutSciPysBlas()
-    sys.meta_path = [finder, *sys.meta_path]
-    try:
-        Compiler([]).entry(_nothing)()
-    finally:
-        sys.meta_path = [each for each in sys.meta_path if each is not finder]

@@ -37,8 +37,6 @@ def test_a_truncated_file_in_the_cache_compiles_again(
 
 
 TWO_PROCESSES = """\
-import sys
-import numba, numpy as np
 from qfedsim_jit import Compiler
 
 @Compiler([]).entry
@@ -47,14 +45,12 @@ def half(number):
 
 print("ready", flush=True)
 input()
-assert half(1) == 0.5 and "scipy.linalg" not in sys.modules
+assert half(1) == 0.5
 print(half.stats.cache_misses.total())
-if half.stats.cache_misses:
-    assert numba.njit(lambda vector: np.dot(vector, vector))(np.ones(3)) == 3
 """
 
 
-def test_of_two_processes_one_compiles_and_blas_loads_only_when_needed(tmp_path):
+def test_of_two_processes_only_one_compiles(tmp_path):
     (script := tmp_path / "script.py").write_text(TWO_PROCESSES)
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     both = [subprocess.Popen([sys.executable, script], **options) for _ in range(2)]

@@ -209,7 +209,7 @@ def test_a_qnode_that_changes_between_calls_is_refused():
 
 def test_weights_keep_their_names_and_shapes_and_a_batched_qnode_is_traced():
     @qml.transforms.cancel_inverses
-    @qml.qnode(qml.device("lightning.qubit", wires=2))
+    @qml.qnode(qml.device("reference.qubit", wires=2))
     def circuit(bias, x, table):
         qml.RY(x[:, 0] + bias, 0)
         qml.H(1), qml.H(1)

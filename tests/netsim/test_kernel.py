@@ -112,3 +112,13 @@ def test_a_tally_has_room_for_its_latest_pair_wherever_it_stands():
     tally = Tally(1.0)
     tally.add(PairBatch(np.array([999.5, 0.5]), np.ones(2), np.full((2, 4), 0.25)))
     assert tally.take_steps(1000, final=True).rows[:, 0].sum() == 2
+
+
+def test_on_end_gives_the_delivery_once_even_to_those_who_ask_late():
+    bench = Bench(chain([link(1)]))
+    transfer, heard = bench.start("n0", "n1", 10), []
+    transfer.on_end(lambda delivery: heard.append((bench.env.now, delivery.status)))
+    bench.env.run()
+    transfer.flush()
+    transfer.on_end(lambda delivery: heard.append(len(delivery.paulis)))
+    assert heard == [(pytest.approx(0.01), "delivered"), 10]

@@ -12,7 +12,7 @@ from netsim.engine.clock import timeout_until
 from netsim.engine.memories import MemoryPool
 from netsim.engine.outages import Outages
 from netsim.engine.pair_maker import PairMaker
-from netsim.engine.state import EngineState, Occupancy
+from netsim.engine.state import EngineState
 from netsim.engine.transfer import SimpyTransfer
 from netsim.errors import NetworkError
 from netsim.network import Fault, Network
@@ -69,7 +69,6 @@ class SimpyEngine:
             pool=MemoryPool(network),
             outages=Outages(network, seed),
             log=log,
-            occupancy=Occupancy(network.router.weighs_load),
         )
         self._unkeyed_requests = 0
         self._backlogs: dict[Hashable, Backlog] = {}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import simpy
 
@@ -21,16 +21,15 @@ _UNUSED = 0, 0.0, 0.0
 class Occupancy:
     """The requests on each node and link, and the memories of their lanes and held pairs."""
 
-    def __init__(self, counts_requests: bool) -> None:
-        self._counts_requests = counts_requests
+    def __init__(self) -> None:
         self.requests: defaultdict[Element, int] = defaultdict(int)
         self._nodes: dict[str, tuple[int, float, float]] = {}
         """The memories that each holds, its memory-seconds up to a time, and that time."""
 
     def add_request(self, plan: Plan, change: int) -> None:
-        if self._counts_requests:
-            for element in plan.elements:
-                self.requests[element] += change
+        requests = self.requests
+        for element in plan.elements:
+            requests[element] += change
 
     def add_memories(self, memories: Mapping[str, int], times: int, now_s: float) -> None:
         nodes = self._nodes
@@ -58,4 +57,4 @@ class EngineState:
     pool: MemoryPool
     outages: Outages
     log: Log | None
-    occupancy: Occupancy
+    occupancy: Occupancy = field(default_factory=Occupancy)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -79,7 +80,7 @@ class Plan:
     def path(self) -> Path:
         return self.paths[0]
 
-    @property
+    @cached_property
     def elements(self) -> tuple[Element, ...]:
         return *self.nodes, *self.links
 

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import scenarios
 from learning.models.interface import Processor
+from scenarios.plan import plan_run
 from scenarios.schema.device import DeviceChanges, DeviceSection
 from scenarios.schema.model import ModelSpec
 from scenarios.schema.trainer import TrainerSpec
@@ -208,8 +209,13 @@ def test_scaling_an_error_of_zero_is_refused():
 
 
 def test_a_site_changes_only_the_keys_that_it_gives():
-    common = DeviceSection(readout_error=0.1, shots=100)
     written = DeviceChanges(shots=None, one_qubit_error=0.2).model_dump(mode="json")
     assert written == {"shots": None, "one_qubit_error": 0.2}
-    own = common.changed(DeviceChanges.model_validate(written)).build(1, "a")
+    devices = {
+        "learning.device": {"readout_error": 0.1, "shots": 100},
+        "learning.sites": {"Delft": {"device": written}},
+    }
+    plan = plan_run(scenarios.load("surfnet-a2g", overrides=devices))
+    own, other = (client.device for client in plan.training.federation.clients[:2])
+    assert other.processor_at(0) == Processor(readout_error=0.1, shots=100)
     assert own.processor_at(0) == Processor(one_qubit_error=0.2, readout_error=0.1)

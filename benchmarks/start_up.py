@@ -22,9 +22,11 @@ COMMANDS = (
     "check repeater-chain",
     "check surfnet-a2g",
     "run repeater-chain --no-figures",
+    "run private-digits --no-figures",
     "run surfnet-a2g --no-figures",
     "run surfnet-a2g",
 )
+FIRST_RUN = "run surfnet-a2g --no-figures"
 RESUME = "run surfnet-a2g --no-figures --out stopped --resume"
 STOP_NEAR_THE_END = """\
 import scenarios
@@ -73,15 +75,15 @@ def results(checkouts: list[Path], repeats: int) -> dict[str, list[tuple[float, 
     found = {f"`qfedsim {each}`": medians(empty, each, repeats) for each in COMMANDS}
     with tempfile.TemporaryDirectory() as scratch:
         stopped = {checkout: Path(tempfile.mkdtemp(dir=scratch)) for checkout in checkouts}
-        found["The same, compiling its kernels"] = [
-            measure(checkout, COMMANDS[-1], NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch))
+        found[f"`qfedsim {FIRST_RUN}`, compiling its kernels"] = [
+            measure(checkout, FIRST_RUN, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch))
             for checkout in checkouts
         ]
         for checkout, folder in stopped.items():
             environment = os.environ | {"PYTHONPATH": str(checkout)}
             command = [sys.executable, "-c", STOP_NEAR_THE_END]
             subprocess.run(command, cwd=folder, env=environment, check=True)
-        found["`--resume` of its last tenth, without figures"] = medians(stopped, RESUME, repeats)
+        found["`--resume` of its last tenth"] = medians(stopped, RESUME, repeats)
     return found
 
 

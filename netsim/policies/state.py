@@ -12,7 +12,7 @@ from netsim.kernel.records import Index, Records, index_constants, record
 from netsim.kernel.state import NetworkState
 from netsim.policies.pointers import finder, pinnable
 
-# What else a slot can stand for in the heap.
+# What else a slot can stand for among the events.
 TICK, TIMER, SWITCH = range(100, 103)
 # When the policy is next called in this instant.
 NOT_DUE, AFTER_EXPIRIES, BEFORE_EXPIRIES = range(3)

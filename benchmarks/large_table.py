@@ -56,7 +56,7 @@ def measure(folder: Path, balance: str) -> None:
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(
         f"balance: {balance}: peak memory {peak_bytes / 1e9:.2f} GB, "
-        f"{time.perf_counter() - start:.0f} s, "
+        f"{time.perf_counter() - start:.1f} s, "
         f"{sum(client['samples'] for client in learning['clients']):,} training samples, "
         f"test ROC-AUC {learning['test_roc_auc']:.2f}"
     )

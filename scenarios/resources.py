@@ -19,19 +19,19 @@ LONG_RUN_CPU_S = 600
 LARGE_RUN_BYTES = 5e9
 
 # Measured on one core of a small virtual machine.
-_START_S, _EMPTY_FOLDER_BYTES = 2.0, 50_000
-_LINK_PAIR_S = {"simpy": 2e-7, "sequence": 2e-3}
-_TURN_S = 2e-4
-_LINK_SEEN_S, _PLAIN_LINK_SEEN_S = 1e-7, 5e-6
+_START_S, _EMPTY_FOLDER_BYTES = 1.2, 50_000
+_LINK_PAIR_S = {"simpy": 1e-7, "sequence": 2e-3}
+_TURN_S = 1e-4
+_LINK_SEEN_S, _PLAIN_LINK_SEEN_S = 5e-8, 3e-6
 _DRIFT_STEP_S = 1e-6
 _STEP_ROW_S, _STEP_ROW_BYTES = 3e-6, 40
 _LOGGED_PAIR_S, _LOGGED_PAIR_BYTES = 5e-7, 20
-_ROUND_S = 2e-3
+_ROUND_S = 1e-3
 _CLIENT_ROW_S, _CLIENT_ROW_BYTES = 1e-5, 20
-_TRAINING_S, _TRAINING_BYTES = 1e-3, 200
-_TELEPORTED_PAIR_S = 3e-7
+_TRAINING_S, _TRAINING_BYTES = 7e-4, 200
+_TELEPORTED_PAIR_S = 2e-7
 _SCORED_CELL_S = 1e-7
-_STEP_S, _MULTIPLY_ADD_S = 2e-5, 2e-10
+_STEP_S, _MULTIPLY_ADD_S = 1e-5, 1.5e-10
 
 # Timing loads the simulators, which pays only for a long run, and must itself be quick.
 _WORTH_TIMING_S, _SLOWEST_TIMED_SAMPLE_S = 5.0, 0.5

@@ -21,6 +21,8 @@ _TYPES = {
     "floats": pa.list_(pa.float64()),
     "bytes": pa.binary(),
 }
+_WORTH_AN_IMPORT = 50_000
+"""From so many texts on, `pyarrow.array` saves more time than loading pandas takes."""
 
 
 @functools.cache
@@ -74,6 +76,12 @@ def _array(values: Any, kind: str) -> pa.Array:
         numbers = values.astype(np.float64).ravel()
         return _from_buffers(kind, [True] * len(values), [offsets], [_array(numbers, "float")])
     values = values.tolist() if isinstance(values, np.ndarray) else values
+    if isinstance(values, np.ndarray) and values.ndim == 2:
+        offsets = values.shape[1] * np.arange(len(values) + 1, dtype=np.int32)
+        numbers = _array(values.ravel(), "float")
+        return _from_buffers(kind, np.ones(len(values), bool), [offsets], [numbers])
+    if kind == "text" and len(values) >= _WORTH_AN_IMPORT:
+        return pa.array(values, _TYPES[kind])
     valid = [value is not None for value in values]
     if kind == "int":
         return _from_buffers(kind, valid, [np.array([each or 0 for each in values], np.int64)])

@@ -116,7 +116,7 @@ def _by_width(text: bytes, separator: str, usual: int) -> Iterator[tuple[Integer
     """
     if separator == " ":
         text = b"\n".join(b" ".join(line.split()) for line in text.splitlines())
-    elif b' "' in text:
+    elif b'"' in text and b' "' in text:  # One byte is found far sooner than two.
         text = re.sub(b'(?<=[%b]) +"' % separator.encode(), b'"', text)
     others: dict[int, dict[int, str]] = defaultdict(dict)
 

@@ -7,6 +7,10 @@ beside a flow that gets a pair every 10 ms. The unfinished run was stopped after
 
 Format 2 holds three clients that train 4 parameters for two rounds, once under masks of 8 bits and
 once teleported on 2 copies. The unfinished run is the masked one, stopped after its first round.
+
+Release 0.3 added tables to format 2. Its folders hold two rounds of a logistic model on iris: once
+by four clients under seeded masks at ε = 3, and once by two clients in a region each, under a
+policy, with 8 shared weights on 2 copies. The unfinished run is the first, stopped after a round.
 """
 
 import shutil
@@ -14,6 +18,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 from typer.testing import CliRunner
 
 import analysis
@@ -162,4 +167,23 @@ def test_format_2_opens_whole(tmp_path):
     )
     unfinished = analysis.load_run(stored / "unfinished-run")
     pd.testing.assert_frame_equal(unfinished.rounds, masked.rounds[:1])
+    assert analysis.write_report(stored / "study").stat().st_size > 100
+
+
+def test_release_0_3_opens_whole_and_its_models_predict(tmp_path):
+    folder = Path(__file__).parent / "stored" / "format-2-release-0.3"
+    stored = shutil.copytree(folder, tmp_path / "stored")
+    runs = analysis.load_study(stored / "study").set_index("variant")
+    private, regions = (analysis.load_run(runs.loc[n, "folder"]) for n in ("private", "regions"))
+    assert private.summary["learning"]["epsilon"] == pytest.approx(3)
+    assert private.table("keys").query("event == 'used'")["bits"].tolist() == [256] * 4
+    assert regions.table("exchanges")["pairs"].tolist() == [8 * 2] * (2 * 2 * 2)
+    assert regions.table("client_models")["client"].tolist() == ["n2", "n4"]
+    assert sorted(private.table("samples")["row"]) == sorted(set(regions.table("samples")["row"]))
+
+    tested = private.table("samples").query("part == 'test'").set_index("row")
+    predicted = scenarios.predict(private, load_iris().data).loc[tested.index]
+    assert predicted["prediction"].tolist() == tested["prediction"].tolist()
+    unfinished = analysis.load_run(stored / "unfinished-run")
+    pd.testing.assert_frame_equal(unfinished.rounds, private.rounds[:1])
     assert analysis.write_report(stored / "study").stat().st_size > 100

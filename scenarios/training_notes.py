@@ -10,6 +10,7 @@ from scenarios.federation.federation import Federation
 from scenarios.federation.summary import LearningSummary
 
 _SETBACKS = {"failed": "failed", "late": "came too late", "dropped": "dropped out"}
+_MOST_NAMED = 5
 _NEGLIGIBLE_WAIT = 0.01
 """As a part of the training's simulated time."""
 _NEGLIGIBLE_MOVE = 0.005
@@ -88,10 +89,12 @@ def _client_notes(learning: LearningSummary) -> Iterator[str]:
         worst = sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True)
         if worst:
             who = [f"{name} in {counts[name]:,} of {rounds:,} rounds" for name in worst]
+            if len(worst) > _MOST_NAMED and counts[worst[0]] == counts[worst[-1]]:
+                who = [f"{len(worst):,} of them, each in {counts[worst[0]]:,} of {rounds:,} rounds"]
             last = next(each["last_setback"] for each in heard if each["name"] == worst[0]) or ""
             cause = last.partition(f"{status}: ")[2]
             why = f" For {worst[0]}, the last cause was: {cause}." if cause else ""
-            yield f"Clients {words}: {some_of(who, 5)}.{why}"
+            yield f"Clients {words}: {some_of(who, _MOST_NAMED)}.{why}"
     samples = sum(client["samples"] for client in clients)
     if ignored := [
         f"{client['name']} ({number_text(weight)})"

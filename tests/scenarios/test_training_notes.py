@@ -60,6 +60,13 @@ def test_late_and_dropped_clients_are_counted(train):
         assert all(f"{name} in {count} of 8 rounds" in note for name, count in counts.items())
 
 
+def test_many_clients_with_the_same_setbacks_are_not_listed(train):
+    six = {"network.topology.leaves": 6, "learning.clients": "all"}
+    first_end_s = train(six).rounds["end_s"][0]
+    run = train(six | {"learning.stop.time": f"{1.001 * first_end_s} s"})
+    assert "Clients came too late: 6 of them, each in 1 of 2 rounds." in notes(run)
+
+
 @pytest.mark.parametrize(
     ("settings", "note"),
     [

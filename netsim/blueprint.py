@@ -30,7 +30,7 @@ class NodeFacts(NamedTuple):
         return self._replace(decay_hz=0.0, dephasing_hz=0.0, dephasing_per_attempt=0.0)
 
 
-class LinkSettings(NamedTuple):
+class LinkConstants(NamedTuple):
     """Attributes of a `Link` that never drift, by their names. The kernel's links have them all."""
 
     max_attempt_rate_hz: float
@@ -43,7 +43,7 @@ class LinkFacts(NamedTuple):
     delay_s: float
     age_s: float
     """That of a pair when it is heralded."""
-    settings: LinkSettings
+    settings: LinkConstants
 
     @property
     def source_hz(self) -> float:
@@ -72,7 +72,7 @@ def node_facts(node: Node, drifted: Drifted) -> NodeFacts:
 
 def link_facts(link: Link, drifted: Drifted) -> LinkFacts:
     success, x, y, z, attempt_s, delay_s, age_s = map(float, link_values(link, drifted))
-    settings = LinkSettings._make(getattr(link, name) for name in LinkSettings._fields)
+    settings = LinkConstants._make(getattr(link, name) for name in LinkConstants._fields)
     return LinkFacts(success, (x, y, z), attempt_s, delay_s, age_s, settings)
 
 

@@ -6,7 +6,7 @@ stage for each step of its protocol. An `Index` field is a position in an array 
 
 from ctypes import Structure
 
-from netsim.blueprint import LinkSettings
+from netsim.blueprint import LinkConstants
 from netsim.kernel.records import Index, Records, Word, record
 
 # What a `Slot` is doing. Those from RESETTING to QUEUED hold no pair yet.
@@ -140,7 +140,7 @@ class SourceState(Structure):
 
 @record
 class LinkState(Structure):
-    settings: LinkSettings
+    settings: LinkConstants
     values: Index
     hops: Index
     """The first of those that have memories on it."""

@@ -42,7 +42,7 @@ class Axis(NamedTuple):
     read: int
 
 
-class Rotation(NamedTuple):
+class MaskedRotation(NamedTuple):
     """An RX, RY or RZ, as masks."""
 
     number: int
@@ -52,7 +52,7 @@ class Rotation(NamedTuple):
     flip: int
     order: int
 
-    def commutes_with(self, other: "Rotation") -> bool:
+    def commutes_with(self, other: "MaskedRotation") -> bool:
         return not _parity(self.flip & other.order ^ self.order & other.flip)
 
 
@@ -63,9 +63,9 @@ class Frame:
         self._axes = [Axis(1 << qubit, 1 << qubit) for qubit in range(qubits)]
         self.imaginary = Axis(1 << qubits, 1 << qubits)
 
-    def rotations(self, operations: Sequence[Operation]) -> list[Rotation]:
+    def rotations(self, operations: Sequence[Operation]) -> list[MaskedRotation]:
         """Each is put off until a CX needs its qubit, so that the state grows late."""
-        rotations: list[Rotation] = []
+        rotations: list[MaskedRotation] = []
         waiting: list[list[tuple[int, int]]] = [[] for _ in self._axes]
 
         def release(qubits: Iterable[int]) -> None:
@@ -90,13 +90,15 @@ class Frame:
         """The bits of an index whose parity is that of the `qubits`."""
         return reduce(xor, (self._axes[qubit].read for qubit in qubits))
 
-    def _rotation(self, qubit: int, kind: int, number: int) -> Rotation:
+    def _rotation(self, qubit: int, kind: int, number: int) -> MaskedRotation:
         axis, bit = self._axes[qubit], self.imaginary.flip
         masks = {RX: (axis.flip | bit, bit), RY: axis, RZ: (bit, axis.read | bit)}[kind]
-        return Rotation(number, kind, axis, *masks)
+        return MaskedRotation(number, kind, axis, *masks)
 
 
-def light_cone(rotations: list[Rotation], masks: list[int], bits: int) -> list[Rotation]:
+def light_cone(
+    rotations: list[MaskedRotation], masks: list[int], bits: int
+) -> list[MaskedRotation]:
     """Those that can change the means of the strings `masks`, in indices of so many `bits`.
 
     One that commutes with all the strings, and with every later one that counts, cannot.
@@ -165,7 +167,7 @@ class Schedule:
     """A row for each run of passes that go through one block of the state before the next: the
     count of passes, the count of blocks, and the bits that count a block's groups."""
 
-    def __init__(self, rotations: list[Rotation], imaginary: Axis, given_bits: int) -> None:
+    def __init__(self, rotations: list[MaskedRotation], imaginary: Axis, given_bits: int) -> None:
         self._reached, self._imaginary = _Span(1 << bit for bit in range(given_bits)), imaginary
         passes = [
             each._replace(
@@ -192,8 +194,8 @@ class Schedule:
     def _read(self, read: int) -> int:
         return sum(_parity(each & read) << bit for bit, each in enumerate(self._reached.basis))
 
-    def _passes(self, rotations: list[Rotation]) -> Iterator[_Pass]:
-        waiting: list[Rotation] = []
+    def _passes(self, rotations: list[MaskedRotation]) -> Iterator[_Pass]:
+        waiting: list[MaskedRotation] = []
         upcoming, window = iter(rotations), _LOOK_AHEAD * self._imaginary.flip.bit_length()
         is_complex = any(each.kind != RY for each in rotations)
         while waiting := waiting + list(islice(upcoming, window - len(waiting))):
@@ -209,10 +211,10 @@ class Schedule:
             yield from (_Pass(axes, *each, bits) for each in _layers(axes, taken))
 
     def _take(
-        self, waiting: list[Rotation], is_complex: bool, may_grow: bool
-    ) -> tuple[list[Axis], list[Rotation], list[Rotation]]:
+        self, waiting: list[MaskedRotation], is_complex: bool, may_grow: bool
+    ) -> tuple[list[Axis], list[MaskedRotation], list[MaskedRotation]]:
         """The axes of a group, the rotations that can come next within it, and the others."""
-        axes, taken, left = [self._imaginary] * is_complex, [], list[Rotation]()
+        axes, taken, left = [self._imaginary] * is_complex, [], list[MaskedRotation]()
         for rotation in waiting:
             axis = rotation.axis
             fits = axis in axes or (
@@ -229,7 +231,7 @@ class Schedule:
         return axes, taken, left
 
 
-def _layers(axes: list[Axis], rotations: list[Rotation]) -> Iterator[tuple[int, list[int]]]:
+def _layers(axes: list[Axis], rotations: list[MaskedRotation]) -> Iterator[tuple[int, list[int]]]:
     """The kinds and slots of the passes that apply `rotations` on a group's `axes`."""
     kinds: list[int] = []
     layers: list[list[int]] = []

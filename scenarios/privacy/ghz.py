@@ -38,7 +38,7 @@ from scenarios.privacy.plan import (
     direction_count,
     refuse,
 )
-from scenarios.privacy.rounds import Cohort, PrivateSums, Reports, Sum
+from scenarios.privacy.rounds import Cohort, OpenRound, PrivateSums, Sum
 from scenarios.privacy.sharing import shared_time_s
 
 _MOST_PAIRS_A_SUM = 20_000_000
@@ -193,7 +193,7 @@ class GhzSums(PrivateSums):
     def _tests(self, states: int) -> int:
         return max(self._fewest_tests, ghz_sum.tests_for_contrast(states, self._contrast))
 
-    def _most_states(self, now: Reports, clusters: Sequence[Group]) -> tuple[int, int]:
+    def _most_states(self, now: OpenRound, clusters: Sequence[Group]) -> tuple[int, int]:
         """All clusters get as many as the dearest sum needs."""
         return max(
             self._states((size, self._spreads[owner, name]) for name, size in now.sizes.items())
@@ -207,7 +207,7 @@ class GhzSums(PrivateSums):
     def _sum_for_scaling(self) -> Waiting[None]:
         yield from self._make_states(self._plan.groups, self._scaling_states, 0, self._stop_s)
 
-    def _sums(self, now: Reports, groups: list[Group]) -> Waiting[list[Sum]]:
+    def _sums(self, now: OpenRound, groups: list[Group]) -> Waiting[list[Sum]]:
         states, tests = self._most_states(now, groups)
         # The weights precede a round's states, so they rest on those of a client's last round.
         links, passed, sums = dict(self._links), {}, []
@@ -278,7 +278,7 @@ class GhzSums(PrivateSums):
             raise stop
         return deliveries
 
-    def _record(self, now: Reports, group: Group, delivery: Delivery) -> None:
+    def _record(self, now: OpenRound, group: Group, delivery: Delivery) -> None:
         for index, name in enumerate(group):
             work, delay_s = now.works[name], _MESSAGES_IN_TURN * self._plan.delays_s[name]
             work.upload.classical_bits += len(delivery.paulis) * _BITS_A_STATE
@@ -290,7 +290,7 @@ class GhzSums(PrivateSums):
                 self._links[name] = read_exactly(own), work.end_s - delivery.requested_s
 
     def _tested_cluster(
-        self, now: Reports, group: Group, delivery: Delivery, tests: int
+        self, now: OpenRound, group: Group, delivery: Delivery, tests: int
     ) -> Cluster:
         """The clients announce nothing of their steps unless their tests pass."""
         if delivery.status == "cancelled":

@@ -30,7 +30,7 @@ from scenarios.privacy.key_plan import KeyPlan, unmasking_bits
 from scenarios.privacy.key_ring import KeyRing
 from scenarios.privacy.mask_graph import KeySettings
 from scenarios.privacy.plan import DirectionCount, PrivatePlan, direction_count
-from scenarios.privacy.rounds import Cohort, PrivateSums, Reports, Sum
+from scenarios.privacy.rounds import Cohort, OpenRound, PrivateSums, Sum
 
 _NOTABLE_EXCESS = 3
 
@@ -181,7 +181,7 @@ class MaskedSums(PrivateSums):
         self.courier.classical_bits["upload"] += len(members) * self.scaling_bits
         yield self._env.timeout(self.closing_s) | alarm
 
-    def _sums(self, now: Reports, groups: list[Group]) -> Waiting[list[Sum]]:
+    def _sums(self, now: OpenRound, groups: list[Group]) -> Waiting[list[Sum]]:
         by_sum, round_bits = self._plan.by_sum, self._message_bits(now.sizes.values())
         range_bits = {
             owner: sum(self._range_bits for n in now.sizes if math.isnan(self._spreads[owner, n]))
@@ -206,7 +206,7 @@ class MaskedSums(PrivateSums):
         self._ring.expect(round_bits, 0)
         return sums
 
-    def _await_key(self, now: Reports, groups: list[Group]) -> Waiting[list[Group]]:
+    def _await_key(self, now: OpenRound, groups: list[Group]) -> Waiting[list[Group]]:
         """Those groups whose key hides their updates together. The rest are left out."""
         start_s, alarm = self._env.now, self._alarm(self._end_s - self.closing_s)
         while True:
@@ -226,7 +226,9 @@ class MaskedSums(PrivateSums):
             # Without the groups that this has broken, the rest may need other edges.
             groups = self._whole_groups(now.works)
 
-    def _send(self, now: Reports, sent: Sequence[_Messages], round_trips: int) -> Waiting[set[str]]:
+    def _send(
+        self, now: OpenRound, sent: Sequence[_Messages], round_trips: int
+    ) -> Waiting[set[str]]:
         """The time and the cost of the masked messages. Gives the clients who would send none."""
         plan, end_s = self._plan, self._env.now
         chances = stream(self.federation.seed, "late dropout", now.number).random(len(plan.names))
@@ -243,7 +245,7 @@ class MaskedSums(PrivateSums):
             raise NoSumError("training ended", late=True)
         return missing
 
-    def _received(self, now: Reports, sent: Cohort, keys: Keys, missing: Collection[str]) -> Sum:
+    def _received(self, now: OpenRound, sent: Cohort, keys: Keys, missing: Collection[str]) -> Sum:
         """The sum of those who are left."""
         if self._privacy.has_seeds:
             cohort = self._unmasked(sent, keys, missing)

@@ -43,8 +43,8 @@ It gives the server's reading, which is None if the sum wrapped, and the next ro
 """
 
 
-class Reports(NamedTuple):
-    """Those of a round's clients, who have told the server that they have trained."""
+class OpenRound(NamedTuple):
+    """A round whose clients have reported that they have trained, and which is not yet summed."""
 
     number: int
     works: Mapping[str, Assignment]
@@ -134,7 +134,7 @@ class PrivateSums(Transport):
         """Take the time and the pairs of the sum from which the features are scaled."""
 
     @abstractmethod
-    def _sums(self, now: Reports, groups: list[Group]) -> Waiting[list[Sum]]:
+    def _sums(self, now: OpenRound, groups: list[Group]) -> Waiting[list[Sum]]:
         """What the server learns of these whole groups. `NoSumError` leaves them all out."""
 
     def _direction_count(self, size: int) -> int:
@@ -193,7 +193,7 @@ class PrivateSums(Transport):
         discounts = staleness_discounts([*works.values()], at_work, round_number, exponent)
         with self._leaving_out(ended):
             groups = self._whole_groups(works)
-            now = Reports(round_number, works, discounts, _sizes([*works.values()]))
+            now = OpenRound(round_number, works, discounts, _sizes([*works.values()]))
             sums = yield from self._sums(now, groups)
         self.settle(ended)
         if sums:
@@ -227,7 +227,7 @@ class PrivateSums(Transport):
             raise NoSumError("no group was whole")
         return whole
 
-    def _weigh(self, now: Reports, owner: Group, groups: Sequence[Group], links: Links) -> Cohort:
+    def _weigh(self, now: OpenRound, owner: Group, groups: Sequence[Group], links: Links) -> Cohort:
         """Each group gets what the rule gives its members, from their pairs and their latency."""
         works, qos, participants = now.works_of(*groups), self.federation.settings.qos, []
         for work in works:
@@ -258,7 +258,7 @@ class PrivateSums(Transport):
             weight_moved=round(float(np.abs(weights - wanted).sum()) / 2, 12),
         )
 
-    def _sum(self, now: Reports, cohort: Cohort, read: Read, noise: Floats | float = 0.0) -> Sum:
+    def _sum(self, now: OpenRound, cohort: Cohort, read: Read, noise: Floats | float = 0.0) -> Sum:
         """A cohort's weighted vectors, plus any `noise`, as the server reads and completes them."""
         rows = {name: self._rows(cohort.works, name) for name in now.sizes}
         last, found, part = self._estimates.get(cohort.owner, {}), {}, cohort.weight_left

@@ -28,10 +28,16 @@ def sweep_variants(
         path.write_text(json.dumps(study))
         if failures := scenarios.sweep(path, folder).failures:
             raise RuntimeError(failures[0].cause)
-        runs: dict[str, list[analysis.Run]] = {name: [] for name in variants}
-        for each in analysis.load_study(folder).sort_values("seed").itertuples():
-            runs[str(each.variant)].append(analysis.load_run(str(each.folder)))
-        yield runs
+        runs = runs_by_variant(folder)
+        yield {name: runs[name] for name in variants}
+
+
+def runs_by_variant(folder: Path | str) -> dict[str, list[analysis.Run]]:
+    """Those of a study, each variant's in the order of their seeds."""
+    runs: dict[str, list[analysis.Run]] = {}
+    for each in analysis.load_study(folder).sort_values("seed", kind="stable").itertuples():
+        runs.setdefault(str(each.variant), []).append(analysis.load_run(str(each.folder)))
+    return runs
 
 
 def results(runs: Sequence[analysis.Run], key: str) -> np.ndarray:

@@ -7,9 +7,8 @@ import sys
 
 import numpy as np
 
-import analysis
 from analysis.statistics import paired_difference
-from benchmarks.experiments import results, shown, table
+from benchmarks.experiments import results, runs_by_variant, shown, table
 
 _HEADER = [
     *("Hardware", "Key by", "First round ends (s)", "To accuracy (s)"),
@@ -18,9 +17,7 @@ _HEADER = [
 
 
 def study_table(folder: str) -> str:
-    runs: dict[str, list[analysis.Run]] = {}
-    for each in analysis.load_study(folder).sort_values("seed", kind="stable").itertuples():
-        runs.setdefault(str(each.variant), []).append(analysis.load_run(str(each.folder)))
+    runs = runs_by_variant(folder)
     times_s = {name: results(each, "time_to_target_s") for name, each in runs.items()}
     rows = []
     for name, each in runs.items():

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-import analysis
 import scenarios
 from analysis.statistics import paired_difference
-from benchmarks.experiments import results, shown, table
+from benchmarks.experiments import results, runs_by_variant, shown, table
 
 
 def points(accuracies: np.ndarray, baseline: np.ndarray) -> str:
@@ -24,9 +23,7 @@ def points(accuracies: np.ndarray, baseline: np.ndarray) -> str:
 
 
 def study_tables(folder: str) -> None:
-    runs: dict[str, list[analysis.Run]] = {}
-    for each in analysis.load_study(folder).sort_values("seed", kind="stable").itertuples():
-        runs.setdefault(str(each.variant), []).append(analysis.load_run(str(each.folder)))
+    runs = runs_by_variant(folder)
     accuracy = {name: results(each, "test_accuracy") for name, each in runs.items()}
     rows = []
     for name, each in sorted(runs.items()):

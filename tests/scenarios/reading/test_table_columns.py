@@ -1,57 +1,23 @@
-"""Which columns become features, and ordinary files that must be read, through `learning.data`."""
-
-import gzip
-import io
-import zipfile
+"""Which columns of a table become features and classes, through `learning.data`."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from scenarios.errors import SettingError
-from scenarios.schema.data import DataSection
-
-SIZE = 120
-RANDOM = np.random.default_rng(0)
-PLAIN = pd.DataFrame(
-    {
-        "a": RANDOM.normal(size=SIZE).round(4),
-        "b": RANDOM.normal(size=SIZE).round(4),
-        "y": np.arange(SIZE) * 2 // SIZE,
-    }
+from tests.scenarios.reading.plain_table import (
+    COUNT,
+    PLAIN,
+    RANDOM,
+    SIZE,
+    assert_left_out,
+    build,
+    features,
 )
-COUNT = np.arange(SIZE)
+
 WITH_REPEATS = 100_000 + COUNT // 3 * 911
 AMOUNTS = RANDOM.integers(20_000, 50_000, SIZE)
 WEEKS = pd.date_range("2024-01-01", periods=SIZE // 6, freq="7D").repeat(6)
-
-
-def build(path, clients="ab", **keys):
-    section = DataSection.model_validate({"file": path, "label": "y", **keys})
-    return section.build(list(clients), None, np.random.default_rng(1))
-
-
-def features(data, role="train"):
-    return np.vstack([getattr(client, role).features for client in data.clients.values()])
-
-
-@pytest.fixture
-def csv(tmp_path):
-    def save(table, name="table.csv", **options):
-        table.to_csv(tmp_path / name, **{"index": False, **options})
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
-def plain(csv):
-    return features(build(csv(PLAIN, "plain.csv")))
-
-
-def assert_left_out(data, plain, kind, name):
-    np.testing.assert_array_equal(features(data), plain)
-    assert any(f"Left out as {kind}" in note and repr(name) in note for note in data.notes)
 
 
 @pytest.mark.parametrize(
@@ -207,92 +173,6 @@ def test_labels_that_differ_in_a_sign_are_two_classes(csv, classes):
     assert len(build(csv(PLAIN.assign(y=np.resize(classes, SIZE)))).classes) == 2
 
 
-@pytest.mark.parametrize("label", [0, 2])
-def test_a_missing_header_is_named_as_the_cause(csv, label):
-    with pytest.raises(SettingError, match="set `header: false`"):
-        build(csv(PLAIN, header=False), label=label)
-
-
-@pytest.mark.parametrize("separator", [",", ";", " "])
-@pytest.mark.parametrize("label", [2, -1])
-def test_without_a_header_columns_go_by_position(csv, plain, separator, label):
-    path = csv(PLAIN, "t.data", header=False, sep=separator, decimal=",."[separator != ";"])
-    np.testing.assert_array_equal(features(build(path, header=False, label=label)), plain)
-
-
-def test_the_numbered_header_that_pandas_writes_is_a_header(csv, tmp_path, plain):
-    numbered = PLAIN[["y", "a", "b"]].set_axis(range(3), axis=1)
-    np.testing.assert_array_equal(features(build(csv(numbered), label=0)), plain)
-    numbered.to_excel(tmp_path / "t.xlsx", index=False)
-    np.testing.assert_array_equal(features(build(tmp_path / "t.xlsx", label=0)), plain)
-
-
-@pytest.mark.parametrize("separator", ["\t", " ", ","])
-def test_a_table_as_r_writes_it(csv, plain, separator):
-    path = csv(PLAIN, "t.txt", sep=separator, index=True, index_label=False)
-    np.testing.assert_array_equal(features(build(path)), plain)
-
-
-@pytest.mark.parametrize("separator", [",", " "])
-def test_a_table_as_numpy_writes_it(tmp_path, plain, separator):
-    header = separator.join("yab")
-    np.savetxt(tmp_path / "t.csv", PLAIN[list("yab")], "%.18e", separator, "\n", header, "the end")
-    data = build(tmp_path / "t.csv")
-    assert data.classes == ("0", "1")
-    np.testing.assert_array_equal(features(data), plain)
-
-
-@pytest.mark.parametrize("name", ["t.data", "t.csv.gz", "T.TSV.GZ"])
-def test_other_names_of_delimited_text(csv, plain, name):
-    np.testing.assert_array_equal(features(build(csv(PLAIN, name))), plain)
-
-
-def test_a_gzipped_table_that_is_cut_short_or_unpacks_too_far_is_refused(csv, monkeypatch):
-    path = csv(PLAIN, "t.csv.gz")
-    path.write_bytes(path.read_bytes()[:-20])
-    with pytest.raises(SettingError, match="cannot be read"):
-        build(path)
-    monkeypatch.setattr("scenarios.reading.samples.MOST_BYTES", 10_000)
-    path.write_bytes(gzip.compress(b"a,y\n" + b"1,1\n" * 10_000))
-    with pytest.raises(SettingError, match="past the limit of 10,000 bytes"):
-        build(path)
-
-
-def test_a_quote_that_is_never_closed_swallows_no_rows(csv):
-    path = csv(PLAIN.assign(note="fine"))
-    path.write_text(path.read_text().replace("1,fine", '1,"odd', 1))
-    with pytest.raises(SettingError, match='row 62 opens a " that is never closed'):
-        build(path)
-
-
-def test_a_workbook_s_stored_numbers_count_as_stored_among_typed_ones(csv, tmp_path):
-    mixed = PLAIN.assign(c=[1.234, "2,5", "n/a", 12] * (SIZE // 4))
-    mixed.to_excel(tmp_path / "t.xlsx", index=False)
-    expected = build(csv(PLAIN.assign(c=[1.234, 2.5, None, 12] * (SIZE // 4))))
-    np.testing.assert_array_equal(features(build(tmp_path / "t.xlsx")), features(expected))
-
-
-def test_a_workbook_is_read_whatever_its_styles(tmp_path, plain):
-    saved = io.BytesIO()
-    PLAIN.assign(seen=pd.date_range("2024", periods=SIZE)).to_excel(saved, index=False)
-    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as copy:
-        for name in source.namelist():
-            copy.writestr(name, source.read(name).replace(b"<fill>", b"<fill/><fill>", 1))
-    assert_left_out(build(tmp_path / "t.xlsx"), plain, "dates", "seen")
-
-
-def test_a_stray_cell_far_from_the_table_is_refused_before_memory_is_taken(tmp_path, plain):
-    with pd.ExcelWriter(tmp_path / "t.xlsx", engine="openpyxl") as book:
-        PLAIN.to_excel(book, index=False)
-        far = book.sheets["Sheet1"]["AB1000000"]
-        far.number_format = "0.00"
-    np.testing.assert_array_equal(features(build(tmp_path / "t.xlsx")), plain)
-    far.value = 1
-    book.book.save(tmp_path / "t.xlsx")
-    with pytest.raises(SettingError, match="spans 1,000,000 rows and 28 columns"):
-        build(tmp_path / "t.xlsx")
-
-
 def test_a_partition_by_column_keeps_the_test_samples_of_a_random_one(csv):
     path = csv(PLAIN.assign(site=np.resize(["a", "b", "c"], SIZE)))
     by_site = {"kind": "column", "column": "site"}
@@ -319,20 +199,6 @@ def test_chosen_columns_with_integer_codes_and_complete_samples(csv):
     assert codes.tolist() == [0, 0.5, 1]
     assert counts.argmax() == 1  # Oval, the commonest, sorts between the others.
     assert build(path, **keys).class_counts == (60, 60)
-
-
-def test_a_table_is_parsed_once_until_it_changes(csv, monkeypatch):
-    from scenarios.reading import samples as loading
-
-    reads, read_table = [], loading.read_table
-    monkeypatch.setattr(
-        loading, "read_table", lambda *a, **k: reads.append(a) or read_table(*a, **k)
-    )
-    path = csv(PLAIN)
-    for keys in [{}, {"drop": "a"}, {"partition": "dirichlet"}, {"drop": "a", "pca": "always"}]:
-        build(path, **keys)
-    assert len(reads) == 2
-    assert build(csv(PLAIN.assign(y=COUNT % 3))).class_counts == (40, 40, 40)
 
 
 def test_features_come_in_the_order_of_columns_or_else_of_the_file(csv):

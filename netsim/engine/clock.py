@@ -28,12 +28,6 @@ class Follower(Protocol):
         """Run on, at most until then. Gives when to attend next, or None if it is idle."""
 
 
-class _Tick(simpy.Event):
-    """An event that has already succeeded, and can be scheduled again and again."""
-
-    _ok, _value = True, None
-
-
 class Clock:
     """Once SimPy has nothing more to do at an instant, runs the engine up to SimPy's next event.
 
@@ -45,7 +39,8 @@ class Clock:
     def __init__(self, env: simpy.Environment) -> None:
         self._env = env
         self._followers: dict[Follower, None] = {}
-        self._event, self._is_ticking = _Tick(env), False
+        self._event, self._is_ticking = simpy.Environment().event().succeed(), False
+        """An event that has succeeded elsewhere, and so can be scheduled here again and again."""
 
     @classmethod
     def of(cls, env: simpy.Environment) -> "Clock":

@@ -44,7 +44,7 @@ def play_slot(address: int, swaps: Flags, is_over: Flags, ages: Integers) -> Non
             _take_pairs(net, ages, chain)
             is_over[chain] = _joins_ends(net, swaps, chain)
         if not is_over[chain]:
-            net._step(net._address)
+            net._next_decision()
         _write_ages(net, ages, chain)
 
 

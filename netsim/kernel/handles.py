@@ -13,7 +13,7 @@ from netsim.kernel import state
 from netsim.kernel.lanes import age_pairs, resize
 from netsim.kernel.loop import advance
 from netsim.kernel.pace import link_attempts
-from netsim.kernel.records import NONE, RecordPool
+from netsim.kernel.records import NONE, RecordPool, as_array
 from netsim.kernel.state import RequestState
 from netsim.protocols import MAX_LINK_PAIRS
 from netsim.requests import MAX_PAIRS, LinkWork
@@ -31,11 +31,10 @@ _NO_PAIRS = np.empty(0), np.empty((0, 4))
 class Kernel:
     """One event loop, with the nodes, links and requests that it works on."""
 
-    def __init__(self, step_s: float = math.inf) -> None:
-        states = RecordPool(state.NetworkState)
-        self.net = net = states.records[0]
-        self.only = states.array
-        """Begins with `net`. numba takes an array from Python much sooner than a record."""
+    def __init__(self, step_s: float = math.inf, net: state.NetworkState | None = None) -> None:
+        self.net = net = net or state.NetworkState()
+        self.only = as_array(net)
+        """Holds just `net`. numba takes an array from Python much sooner than a record."""
         self._events = RecordPool(state.Match, net.events)
         self.nodes = RecordPool(state.NodeState, net.nodes)
         self._node_values = RecordPool(state.NodeValues, net.node_values)
@@ -58,7 +57,7 @@ class Kernel:
     def lend(self, pool: RecordPool[Any], count: int) -> range:
         """Borrow from a pool through this, which keeps all else in step with its growth."""
         requests, block = self.requests.records, pool.lend(count)
-        self._events.reserve(2 * len(self.slots.array))
+        self._events.reserve(2 * len(self.slots.records))
         if self.requests.records is not requests:
             for index, inbox in self.handles.items():
                 inbox.state = self.requests.records[index]

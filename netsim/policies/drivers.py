@@ -60,7 +60,7 @@ def _built_in_driver(name: str, compiled: bool) -> Driver:
 
     def drive(address: Any) -> None:
         view = view_at(address)
-        while view._step(view._address):
+        while view._next_decision():
             rule(view)
 
     drive.__qualname__ = name
@@ -70,7 +70,7 @@ def _built_in_driver(name: str, compiled: bool) -> Driver:
 def _metered_driver(rule: Callable[..., object], options: tuple[object, ...], most: int) -> Driver:
     def drive(address: Any) -> None:
         view = view_at(address)
-        while view._step(view._address):
+        while view._next_decision():
             refill(most + 1)
             rule(view, *options)
             spend()  # In case the policy has caught the error.

@@ -1,12 +1,13 @@
 """The kernel under a policy, from Python: laying out a whole network, and running it."""
 
+import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from functools import cached_property
 from itertools import accumulate, chain
-from types import SimpleNamespace
 from typing import Any
 
+import numba
 import numpy as np
 
 from netsim.elements import Ends
@@ -19,7 +20,7 @@ from netsim.policies import loop, state
 from netsim.policies.actions import act
 from netsim.policies.drivers import Driver, driver_of, is_compiled
 from netsim.policies.faults import fault
-from netsim.policies.pointers import Pin
+from netsim.policies.pointers import address_of
 from netsim.policies.settings import Policy, PolicyError
 from netsim.policies.view import View
 from netsim.randomness import stream_start
@@ -27,6 +28,7 @@ from netsim.requests import Request
 
 ENDLESS_PAIRS = 2**52
 """What an endless request has left at first."""
+_MOST_LISTED = 4096
 
 
 class PolicyKernel(Kernel):
@@ -45,14 +47,17 @@ class PolicyKernel(Kernel):
         start_s: float = 0.0,
         step_s: float | None = None,
     ) -> None:
-        super().__init__(step_s or math.inf)
-        self._policy = policy
+        self._world = world = state.World(control=state.Control(idle=NONE, freed=NONE))
+        super().__init__(step_s or math.inf, world.net)
+        self._policy, self._address, self.control = policy, address_of(world), world.control
         self._error: PolicyError | None = None
         self.node_index = {name: at for at, name in enumerate(network.nodes)}
         self.link_index = {ends: at for at, ends in enumerate(network.links)}
-        self.control, self._numbers = state.Control(idle=NONE, freed=NONE), RecordPool(state.Number)
-        self.ports, self._switches = RecordPool(state.Port), RecordPool(state.LinkSwitch)
-        self._lineages, self.demands = RecordPool(state.Lineage), RecordPool(state.Demand)
+        self.ports = RecordPool(state.Port, world.ports)
+        self._switches = RecordPool(state.LinkSwitch, world.switches)
+        self._lineages = RecordPool(state.Lineage, world.lineages)
+        self.demands = RecordPool(state.Demand, world.demands)
+        self._numbers = RecordPool(int, world.numbers)
         initial = policy.state
         self.state = np.zeros(initial) if isinstance(initial, int) else np.array(initial, float)
         self.waiting: dict[int, PolicyRequest] = {}
@@ -78,7 +83,7 @@ class PolicyKernel(Kernel):
 
     def run_to_decision(self) -> None:
         self._aim(math.inf, math.inf)
-        loop.step(self.view._address)
+        loop.step(self._address)
 
     def advance(self, until_s: float, window_end_s: float = math.inf) -> list["PolicyRequest"]:
         callers = super().advance(until_s, window_end_s)
@@ -90,7 +95,7 @@ class PolicyKernel(Kernel):
         return [*self.waiting.values()]
 
     def manage(self, task: int, index: int, now_s: float) -> None:
-        loop.manage(self.view._address, task, index, float(now_s))
+        loop.manage(self._address, task, index, float(now_s))
 
     def prompt(self, now_s: float) -> None:
         """Something has changed from outside. The loop must have run up to this time."""
@@ -145,31 +150,32 @@ class PolicyKernel(Kernel):
 
     def _make_views(self) -> None:
         """`view` is for plain Python, and `view_address` for `view_at` in compiled code."""
-        ends = [self.node_index[name] for name in chain(*self.link_index)]
-        links = np.argsort(ends, kind="stable") // 2
-        first_links = np.searchsorted(np.sort(ends), range(len(self.node_index) + 1))
-        pools: list[RecordPool[Any]] = [self.ports, self._switches, self._lineages, self.demands]
-        layout = np.array(ends), links, first_links
-        counts, numbers = (len(self.node_index), len(self.link_index)), memoryview(b"")
-        fields: list[Any] = [*(pool.records for pool in pools), numbers, *counts, *layout]
-        self._world = Pin(state.World(self.net, self.control, *fields))
-        address = self._world.address
-        self._pin = Pin(View(self.state, address, address, loop.step, act))
-        self.view_address = self._pin.address
-        # Python reads lists several times sooner than arrays. A view that is kept keeps its kernel.
-        net = SimpleNamespace(slots=_listed(self.slots), places=_listed(self.places), kernel=self)
-        fields = [net, self.control, *map(_listed, pools), numbers, *counts]
-        plain = state.World(*fields, *(tuple(each.tolist()) for each in layout))
-        self.view = View(self.state, plain, address, loop.step, act)
+        world: Any = self._world
+        ends = np.array([self.node_index[name] for name in chain(*self.link_index)], np.int64)
+        self._layout = {
+            "ends": ends,
+            "links": np.argsort(ends, kind="stable") // 2,
+            "first_links": np.searchsorted(np.sort(ends), range(len(self.node_index) + 1)),
+        }
+        for name, array in {**self._layout, "state": self.state}.items():
+            getattr(world, name).point_to(array)
+        world.node_count, world.link_count = len(self.node_index), len(self.link_index)
+        world.step.point_to(loop.step)
+        world.act.point_to(act)
+        world.address = ctypes.addressof(world)
+        plain: Any = _Plain(world)
+        plain.net, plain.state = _Plain(world.net, "slots", "places"), self.state
+        plain.step, plain.act, plain.address = loop.step, act, self._address
+        plain.kernel, self._plain = self, plain  # A view that is kept keeps its kernel.
+        self.view = View(plain)
+        self.view_address: Any = self.view if numba.config.DISABLE_JIT else self._address
 
     def _follow_growth(self) -> None:
         """Only the pools that requests borrow from can still grow, which moves them."""
-        pinned, plain = self._world.value, self.view._world
-        numbers = self._numbers.floats.view(np.int64)[:, 0]
-        if pinned.demands is not self.demands.records or len(pinned.numbers) != len(numbers):
-            pinned.demands, plain.demands = self.demands.records, _listed(self.demands)
-            pinned.numbers = plain.numbers = numbers.data.toreadonly()
-            self._world.update("demands", "numbers")
+        world, plain = self._world, self._plain
+        if len(plain.demands) != len(world.demands):
+            plain.demands = _listed(world.demands)
+        plain.numbers = self._numbers.floats.view(np.int64)[:, 0].data.toreadonly()
 
     def _lay_out_ports(self, planner: Planner) -> None:
         count = 2 * len(self.link_index)
@@ -222,9 +228,17 @@ class PolicyKernel(Kernel):
         self.prompt(start_s)
 
 
-def _listed(pool: RecordPool[Any]) -> Any:
-    records: Any = pool.records
-    return records[:] if len(records) <= 4096 else records
+class _Plain:
+    """Fields of a record as ordinary attributes, which Python reads several times sooner."""
+
+    def __init__(self, record: Any, *names: str) -> None:
+        for name in names or (field[0] for field in record._fields_):
+            value = getattr(record, name)
+            setattr(self, name, _listed(value) if isinstance(value, Sized) else value)
+
+
+def _listed(span: Any) -> Any:
+    return tuple(span.items) if len(span) <= _MOST_LISTED else span.items
 
 
 class PolicyRequest(Inbox):

@@ -4,13 +4,11 @@ Link i has the ports 2i and 2i + 1, one at each end. A port has the hop and the 
 number. A slot is any two memories, and its `first` and `last` are their ports.
 """
 
-from collections.abc import Sequence
 from ctypes import Structure
-from dataclasses import dataclass
 
 from netsim.kernel.records import Index, Records, index_constants, record
 from netsim.kernel.state import NetworkState
-from netsim.policies.pointers import finder, pinnable
+from netsim.policies.pointers import Command, record_finder
 
 # What else a slot can stand for among the events.
 TICK, TIMER, SWITCH = range(100, 103)
@@ -135,28 +133,28 @@ class Control(Structure):
 
 
 @record
-class Number(Structure):
-    value: int
-
-
-@pinnable
-@dataclass(slots=True)
-class World:
+class World(Structure):
     net: NetworkState
     control: Control
     ports: Records[Port]
     switches: Records[LinkSwitch]
     lineages: Records[Lineage]
-    demands: Sequence[Demand]
-    numbers: Sequence[int]
+    demands: Records[Demand]
+    numbers: Records[int]
     """The targets and routes of the demands, and the list of those that wait."""
     node_count: int
     link_count: int
-    ends: Sequence[int]
+    ends: Records[int]
     """The node of each port."""
-    links: Sequence[int]
-    first_links: Sequence[int]
+    links: Records[int]
+    first_links: Records[int]
     """The links at each node in turn, and where those of each node begin."""
+    state: Records[float]
+    """The policy's own."""
+    step: Command
+    act: Command
+    address: int
+    """Its own, which those two commands take."""
 
 
-world_at = finder(World)
+world_at = record_finder(World)

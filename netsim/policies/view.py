@@ -12,7 +12,7 @@ from netsim.kernel.state import WAITING, Slot
 from netsim.physics import Paulis
 from netsim.policies import state as codes
 from netsim.policies.actions import NO_SUCH_LINK, NO_SUCH_PAIR, NO_SUCH_REQUEST, WRONG_NUMBER
-from netsim.policies.pointers import Command, finder, pinnable
+from netsim.policies.pointers import call, wrapper_finder
 from netsim.policies.settings import NO_PAIR, RefusedError
 from netsim.policies.state import Demand, World
 
@@ -20,7 +20,6 @@ _NO_SUCH_NODE = "there is no such node"
 _NOT_AN_END = "that is not an end of the link or the pair that it gave"
 
 
-@pinnable
 @dataclass(frozen=True, slots=True)
 class View:
     """The argument of a policy.
@@ -30,13 +29,12 @@ class View:
     while it waits; both are then used again. Times are in seconds.
     """
 
-    state: Floats
-    """The policy's own numbers, which it may change. `Policy.state` gives their first values."""
     _world: World
-    _address: int
-    _step: Command
-    _act: Command
-    """The address of the world, and the two commands of the kernel that take it."""
+
+    @property
+    def state(self) -> Floats:
+        """The policy's own numbers, which it may change. `Policy.state` gives the first values."""
+        return self._world.state[:]  # type: ignore[return-value]
 
     @property
     def now(self) -> float:
@@ -314,7 +312,11 @@ class View:
         control.action, control.one, control.other = action, one, other
         if control.one != one or control.other != other:
             raise RefusedError("what it gave was not a whole number, or was far too large")
-        return self._act(self._address)
+        return call(self._world.act, self._world.address)
+
+    def _next_decision(self) -> int:
+        """Run the network on to it. Gives 0 if the kernel must stop first."""
+        return call(self._world.step, self._world.address)
 
 
-view_at = finder(View)
+view_at = wrapper_finder(View, "_world", World)

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, partial
-from typing import Self
+from typing import Annotated, Self
 
 from netsim.drift.kinds import Period
 from netsim.elements import Element, Ends, element_name, link_key
 from netsim.errors import NetworkError
 from netsim.hardware import Link, Node
-from netsim.parameters import NonNegative, Positive, check_fields
+from netsim.parameters import Key, NonNegative, Positive, check_fields
 from netsim.paths import Estimate, Plan, Router, RoutingRule
 from netsim.paths.estimates import estimate
 from netsim.paths.rules import ROUTING_RULES, RuleName
@@ -21,6 +21,7 @@ from netsim.policies.estimates import estimates_under
 from netsim.protocols import Purification, Swapping
 from netsim.requests import Request, checked_members
 from netsim.topology import Graph, missing_lengths_message
+from netsim.topology.graph import some_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +32,8 @@ class Fault:
     """A node's name, or the two ends of a link."""
     at_s: NonNegative
     """When it goes down."""
-    duration_s: Positive | None = None
-    """None for good."""
+    duration_s: Annotated[Positive | None, Key("for")] = None
+    """How long it stays down. None is for good."""
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -223,5 +224,4 @@ def no_such_node(name: str, names: Sequence[str], graph: Graph | None) -> str:
     close = [by_folded[match] for match in difflib.get_close_matches(name.casefold(), by_folded)]
     if close and len(names) > 10:
         return f"there is no node {name!r}; the closest names are {', '.join(close)}"
-    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-    return f"there is no node {name!r}; the nodes are {', '.join(names[:10])}{more}"
+    return f"there is no node {name!r}; the nodes are {some_of(names)}"

@@ -17,6 +17,8 @@ from netsim.randomness import StreamKey
 MAX_PAIRS = 10_000_000
 """In one request. A delivery holds all its pairs; an endless request streams them instead."""
 MAX_LANES = 1024
+PairCount = Annotated[int, Field(ge=0, le=MAX_PAIRS)]
+LaneCount = Annotated[int, Field(ge=1, le=MAX_LANES)]
 AWAITED = 1.0
 """The priority of what a round of training waits for."""
 
@@ -55,9 +57,9 @@ class Request:
     """One end, or the hub at which GHZ states are fused."""
     target: str | tuple[str, ...]
     """The other end, or the members of a GHZ state."""
-    pairs: Annotated[int, Field(ge=0, le=MAX_PAIRS)] | None
+    pairs: PairCount | None
     """None asks for pairs until the transfer is cancelled."""
-    lanes: Annotated[int, Field(ge=1, le=MAX_LANES)] | None = 1
+    lanes: LaneCount | None = 1
     """The most lanes to run side by side. None takes as many as the path's memories allow."""
     path: tuple[str, ...] | None = None
     """None leaves the choice to the network's routing."""

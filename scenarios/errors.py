@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-KeyPath = tuple[str | int, ...]
+from scenarios.key_paths import KeyPath, dotted
 
 on_command_line = ContextVar("on_command_line", default=False)
 
@@ -34,11 +34,6 @@ def option(argument: str) -> str:
     if not on_command_line.get():
         return argument
     return "--set" if argument == "overrides" else f"--{argument}"
-
-
-def dotted(key: KeyPath) -> str:
-    """A key as `--set` spells it."""
-    return ".".join(map(str, key))
 
 
 @contextmanager

@@ -12,13 +12,14 @@ from typing import Any
 from uuid import uuid4
 
 from analysis.runs.identity import Identity, sha256_of
-from scenarios.errors import KeyPath, SettingError, blame, dotted
+from scenarios.errors import SettingError, blame
+from scenarios.key_paths import KeyPath, dotted, with_values
 from scenarios.objects.contents import Contents
 from scenarios.objects.files import handed_over
 from scenarios.objects.labels import PythonObject, label
 from scenarios.objects.source_files import OWN_PACKAGES, own_code, package_sha256, path_sha256
 from scenarios.schema.plugins import Plugin
-from scenarios.schema.scenario import Scenario, with_values
+from scenarios.schema.scenario import Scenario
 
 INPUTS = "inputs"
 OBJECTS = "objects.txt"

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 from scenarios.errors import InputError, option
+from scenarios.key_paths import value_at
 from scenarios.objects.adopting import adopted
 from scenarios.objects.files import handed_over, keys_for
 from scenarios.reading import SELECTORS, Document
-from scenarios.schema.scenario import Scenario, mapping_document
+from scenarios.schema.scenario import Scenario
 
 EXAMPLES = Path(__file__).parent / "examples"
 
@@ -57,11 +58,9 @@ def load(
         >>> scenario.seed, scenario.learning.rounds
         (7, 5)
     """
-    document = read_scenario(source)
-    for key, value in (overrides or {}).items():
-        document = with_setting(document, key, value, origin=option("overrides"), folder=Path())
+    document = with_settings(read_scenario(source), overrides or {}, option("overrides"))
     if seed is not None:
-        document = with_setting(document, "seed", seed, origin=option("seed"), folder=Path())
+        document = with_settings(document, {"seed": seed}, option("seed"))
     return Scenario.from_document(document)
 
 
@@ -69,7 +68,7 @@ def read_scenario(source: ScenarioSource) -> Document:
     if isinstance(source, Scenario):
         return source.document()
     if isinstance(source, Mapping):
-        return mapping_document(adopted(source), "scenario")
+        return Document.of(adopted(source), "scenario")
     if not isinstance(source, str | Path):
         raise InputError(
             f"expected a path, a shipped name or a mapping, not {type(source).__name__}"
@@ -77,23 +76,23 @@ def read_scenario(source: ScenarioSource) -> Document:
     return Document.read(find(source))
 
 
-def with_setting(
-    document: Document, key: str, value: object, *, origin: str, folder: Path
+def with_settings(
+    document: Document, settings: Mapping[str, object], origin: str, folder: Path = Path()
 ) -> Document:
-    """A copy with a Python value under `key`, which may reach into a form such as `a2g`."""
-    path = tuple(key.split("."))
-    for length in range(1, len(path)):
-        name = _at(document.data, path[:length])
-        if isinstance(name, str) and (selector := _selector(document, path[:length])):
-            place = ".".join(path[:length])
-            document = document.with_setting(
-                place, {selector: name}, origin=document.origin(path[:length]), folder=folder
-            )
-    settings = {key: (value := adopted(value, path))}
-    if path[-1] == "file" and handed_over(value):
-        settings = {".".join((*path[:-1], name)): each for name, each in keys_for(value).items()}
-    for place, each in settings.items():
-        document = document.with_setting(place, each, origin=origin, folder=folder)
+    """A copy with Python values by dotted key, which may reach into a form such as `a2g`."""
+    for key, given in settings.items():
+        path = tuple(key.split("."))
+        for place in (path[:length] for length in range(1, len(path))):
+            name = value_at(document.data, place)
+            if isinstance(name, str) and (selector := _selector(document, place)):
+                document = document.with_setting(
+                    place, {selector: name}, document.origin(place), folder
+                )
+        values = {path: (value := adopted(given, path))}
+        if path[-1] == "file" and handed_over(value):
+            values = {(*path[:-1], name): each for name, each in keys_for(value).items()}
+        for place, each in values.items():
+            document = document.with_setting(place, each, origin, folder)
     return document
 
 
@@ -101,15 +100,8 @@ def _selector(document: Document, place: tuple[str, ...]) -> str | None:
     """The key that the bare name at `place` stands for."""
     # The form may be incomplete until the key is set.
     with suppress(InputError):
-        section = _at(document.validate(Scenario).resolved(), place)
+        section = value_at(document.validate(Scenario).resolved(), place)
         return next(
             (key for key in SELECTORS if isinstance(section, dict) and key in section), None
         )
     return "encoding" if place[-1].endswith("link") else "kind"
-
-
-def _at(data: Any, path: tuple[str, ...]) -> object:
-    for part in path:
-        items = dict(enumerate(data)) if isinstance(data, list) else data
-        data = {str(k): v for k, v in items.items()}.get(part) if isinstance(items, dict) else None
-    return data

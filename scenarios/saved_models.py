@@ -25,9 +25,9 @@ from scenarios.loading import load
 from scenarios.objects.adopting import adopted
 from scenarios.objects.labels import PYTHON_PREFIX
 from scenarios.objects.source_files import path_sha256
+from scenarios.reading import Document
 from scenarios.schema.base import Section
 from scenarios.schema.model import ModelSpec
-from scenarios.schema.scenario import mapping_document
 
 
 class _Learning(Section):
@@ -86,7 +86,7 @@ class SavedModel:
             if not path.exists() or path_sha256(path) != self.run.identity.inputs.get(_MODEL_FILE):
                 raise _changed(self.run, _MODEL_FILE)
             stored = {**stored, "file": str(path)}
-        document = mapping_document({"learning": {"model": stored}}, str(self.run.folder))
+        document = Document.of({"learning": {"model": stored}}, str(self.run.folder))
         return document.validate(_ModelAlone).learning.model
 
     @cached_property

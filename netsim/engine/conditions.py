@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from netsim.drift import Drifting, Recalibration
 from netsim.drift.kinds import changing_ages_s
 from netsim.elements import Element
-from netsim.hardware import DRIFTING_QUANTITIES, Link, Node
+from netsim.hardware import Link
 from netsim.network import Network
 
 _STEPS_PER_RECALIBRATION = 100
@@ -21,18 +21,7 @@ def drifting_values(network: Network, seed: int, element: Element) -> dict[str, 
     """Each value that drifts on a node or a link, by its name."""
     hardware = network.hardware(element)
     names = (element,) if isinstance(element, str) else element
-    return {name: _drifting(hardware, name, seed, names) for name in hardware.drift}
-
-
-def _drifting(hardware: Node | Link, name: str, seed: int, names: tuple[str, ...]) -> Drifting:
-    return Drifting(
-        nominal=hardware.nominal[name],
-        drift=hardware.drift[name],
-        seed=seed,
-        key=("drift", *names, name),
-        quantity=DRIFTING_QUANTITIES[name],
-        recalibration=hardware.recalibration,
-    )
+    return {name: hardware.drifting(name, seed, names) for name in hardware.drift}
 
 
 def values_at(
@@ -51,7 +40,7 @@ def dead_from_s(network: Network, link: Link) -> float:
     if link.recalibration or not resting:
         return math.inf
     rest_s = max(resting.values())
-    final = {name: _drifting(link, name, 0, ()).value_at(rest_s) for name in resting}
+    final = {name: link.drifting(name).value_at(rest_s) for name in resting}
     return rest_s if link.attempt_s > link.success_under(final) * network.max_wait_s else math.inf
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Protocol
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from netsim.drift import Drift, Quantity, Recalibration
+from netsim.drift import Drift, Drifting, Quantity, Recalibration
 from netsim.drift.kinds import Period
 from netsim.drift.recalibration import OutagePeriod
 from netsim.errors import NetworkError
@@ -34,29 +34,44 @@ class Failures:
         check_fields(self)
 
 
-class _Hardware(Protocol):
-    @property
-    def drift(self) -> Mapping[str, Drift]: ...
-    @property
-    def recalibration(self) -> Recalibration | None: ...
-    @property
-    def nominal(self) -> dict[str, float]: ...
+class Hardware:
+    """A link or a node, as far as it changes with time."""
 
+    QUANTITIES: ClassVar[Mapping[str, Quantity]]
+    """What can drift, by its key in `drift`."""
+    drift: Mapping[str, Drift]
+    recalibration: Recalibration | None
+    failures: Failures | None
 
-def check_changes(hardware: _Hardware, quantities: Mapping[str, Quantity]) -> None:
-    """Refuse a drift, a recalibration or failures that cannot act on this hardware."""
-    for name, kind in (("recalibration", Recalibration), ("failures", Failures)):
-        if not isinstance(value := getattr(hardware, name), kind | None):
-            raise NetworkError(f"{name} is {value!r}; expected a {kind.__name__} or None")
-    if hardware.recalibration and not hardware.recalibration.duration_s and not hardware.drift:
-        raise NetworkError(
-            "the recalibration has no effect, because nothing drifts and it takes no time"
+    @property
+    def nominal(self) -> dict[str, float]:
+        raise NotImplementedError
+
+    def drifting(self, name: str, seed: int = 0, place: tuple[str, ...] = ()) -> Drifting:
+        """The value `name` as a function of time. Each `place` in a network drifts by itself."""
+        return Drifting(
+            nominal=self.nominal[name],
+            drift=self.drift[name],
+            seed=seed,
+            key=("drift", *place, name),
+            quantity=self.QUANTITIES[name],
+            recalibration=self.recalibration,
         )
-    nominal = hardware.nominal if hardware.drift else {}
-    for name, drift in hardware.drift.items():
-        if name not in nominal:
+
+    def _check_changes(self) -> None:
+        """Refuse a drift, a recalibration or failures that cannot act on this hardware."""
+        for name, kind in (("recalibration", Recalibration), ("failures", Failures)):
+            if not isinstance(value := getattr(self, name), kind | None):
+                raise NetworkError(f"{name} is {value!r}; expected a {kind.__name__} or None")
+        if self.recalibration and not self.recalibration.duration_s and not self.drift:
             raise NetworkError(
-                f"{name} cannot drift here, because it has no value or another setting takes its "
-                f"place; these can: {', '.join(nominal)}"
+                "the recalibration has no effect, because nothing drifts and it takes no time"
             )
-        quantities[name].check(name, nominal[name], drift)
+        nominal = self.nominal if self.drift else {}
+        for name, drift in self.drift.items():
+            if name not in nominal:
+                raise NetworkError(
+                    f"{name} cannot drift here, because it has no value or another setting takes "
+                    f"its place; these can: {', '.join(nominal)}"
+                )
+            self.QUANTITIES[name].check(name, nominal[name], drift)

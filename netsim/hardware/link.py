@@ -11,7 +11,7 @@ from pydantic import Field
 from netsim import heralding
 from netsim.drift import Drift, Quantity, Recalibration
 from netsim.errors import NetworkError, require_within
-from netsim.hardware.common import MAX_TIME_S, MIN_TIME_S, Delay, Failures, check_changes
+from netsim.hardware.common import MAX_TIME_S, MIN_TIME_S, Delay, Failures, Hardware
 from netsim.heralding import Arms, Heralds, Value
 from netsim.parameters import NonNegative, Positive, Probability, check_fields
 from netsim.physics import Paulis
@@ -62,7 +62,7 @@ SAME_DRIFTS = (("depolarizing", "fidelity"), ("attenuation", "loss"))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Link:
+class Link(Hardware):
     """A fibre, or a beam through free space, that makes heralded pairs between two nodes.
 
     The arguments are the keys of a scenario's `link`, with their unit added to the name.
@@ -73,6 +73,8 @@ class Link:
         >>> print(f"{link.success:.0e} every {link.attempt_s} s")
         5e-05 every 0.0005 s
     """
+
+    QUANTITIES = LINK_DRIFTS
 
     length_m: Annotated[float, Field(ge=0, le=1e12)]
     """The fibre's length."""
@@ -133,7 +135,7 @@ class Link:
         for one, other in SAME_DRIFTS:
             if {one, other} <= self.drift.keys():
                 raise NetworkError(f"{one} and {other} are one value; let only one of them drift")
-        check_changes(self, LINK_DRIFTS)
+        self._check_changes()
 
     def reversed(self) -> Self:
         """The same link, described from its other end."""

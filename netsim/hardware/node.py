@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from netsim.drift import Drift, Quantity, Recalibration
-from netsim.hardware.common import MIN_TIME_S, Delay, Failures, Lifetime, check_changes
+from netsim.hardware.common import MIN_TIME_S, Delay, Failures, Hardware, Lifetime
 from netsim.parameters import Probability, check_fields
 
 MAX_MEMORIES = 100_000
@@ -24,11 +24,13 @@ NODE_DRIFTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Node:
+class Node(Hardware):
     """A site with quantum memories, which can end a path or repeat along it.
 
     The arguments are the keys of a scenario's `node`, with their unit added to the name.
     """
+
+    QUANTITIES = NODE_DRIFTS
 
     memories: Annotated[int, Field(ge=0, le=MAX_MEMORIES)] = 8
     """Qubits that it can store, for all its links together. A lane holds one at each end of each
@@ -66,7 +68,7 @@ class Node:
 
     def __post_init__(self) -> None:
         check_fields(self)
-        check_changes(self, NODE_DRIFTS)
+        self._check_changes()
 
     @property
     def most_attempting(self) -> int:

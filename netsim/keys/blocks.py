@@ -5,14 +5,17 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 
 from netsim.arrays import Floats
-from netsim.errors import NetworkError, require_within
 from netsim.keys.rates import binary_entropy
+from netsim.parameters import check_fields
 
+FailureChance = Annotated[float, Field(ge=1e-100, lt=1)]
 MAX_BLOCK_PAIRS = 100_000_000
 """A route counts as too noisy if one block would need more pairs than this."""
 AUTHENTICATION_BITS = 256
@@ -30,37 +33,32 @@ _TESTS_PER_KEY_BIT = np.geomspace(1e-3, 1, 48)
 class Security:
     """The failure probabilities that each block is allowed."""
 
-    secrecy: float = 1e-10
+    secrecy: FailureChance = 1e-10
     """ε_sec: how far the key may be from one that is uniform and unknown to others."""
-    correctness: float = 1e-15
+    correctness: FailureChance = 1e-15
     """ε_cor: the chance that the two ends' keys differ."""
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not 1e-100 <= value < 1:
-                raise NetworkError(f"{name} is {value!r}; it must be from 1e-100 to below 1")
+        check_fields(self)
 
 
 @dataclass(frozen=True, kw_only=True)
 class BlockSize:
     """What the two ends fix before a block begins."""
 
-    key_bits: int
+    key_bits: Annotated[int, Field(ge=1)]
     """n: pairs that both ends measure in Z."""
-    test_bits: int
+    test_bits: Annotated[int, Field(ge=1)]
     """k: pairs that both measure in X, and compare in public."""
-    tolerated_error: float
+    tolerated_error: Annotated[float, Field(ge=0, le=0.5)]
     """Q: the block is thrown away if a larger part of the test bits disagree."""
     security: Security = Security()
     """The failure probabilities that the block is allowed."""
-    abort_chance: float = 1e-4
+    abort_chance: Annotated[float, Field(ge=1e-12, le=0.5)] = 1e-4
     """How often the random bases may leave too few key or test bits, which loses the block."""
 
     def __post_init__(self) -> None:
-        require_within("key_bits", self.key_bits, 1, math.inf)
-        require_within("test_bits", self.test_bits, 1, math.inf)
-        require_within("tolerated_error", self.tolerated_error, 0, 0.5)
-        require_within("abort_chance", self.abort_chance, 1e-12, 0.5)
+        check_fields(self)
 
     @property
     def bias(self) -> float:

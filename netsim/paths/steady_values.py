@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from netsim.arrays import Floats
-from netsim.drift import Cycle, Drift, Drifting, Ramp, Trace
-from netsim.hardware import DRIFTING_QUANTITIES, Link, Node
+from netsim.drift import Cycle, Drift, Ramp, Trace
+from netsim.hardware import Link, Node
 from netsim.heralding import FAINT
 
 SteadyValues = Callable[[Node | Link], dict[str, float]]
@@ -47,7 +47,7 @@ def between(start_s: float, end_s: float) -> SteadyValues:
         known = {k: v for k, v in hardware.drift.items() if isinstance(v, Trace | Ramp | Cycle)}
         values = {}
         for name, drift in known.items():
-            samples = _values_at(hardware, name, times_s(drift))
+            samples = hardware.drifting(name).values_at(times_s(drift))
             values[name] = _mean(samples, np.mean, _decibels_per_decade(hardware, name))
         if "flight_time" in known:
             finest = min(known.values(), key=lambda drift: drift.resolution_s)
@@ -61,22 +61,10 @@ def between(start_s: float, end_s: float) -> SteadyValues:
     return means
 
 
-def _values_at(hardware: Node | Link, name: str, times_s: Floats) -> Floats:
-    drifting = Drifting(
-        nominal=hardware.nominal[name],
-        drift=hardware.drift[name],
-        seed=0,
-        key=(),
-        quantity=DRIFTING_QUANTITIES[name],
-        recalibration=hardware.recalibration,
-    )
-    return drifting.values_at(times_s)
-
-
 def _flight_time_of_mean_rate(link: Node | Link, names: Iterable[str], times_s: Floats) -> float:
     """A satellite is nearest when its loss is least, so the plain mean would be too long."""
     assert isinstance(link, Link)
-    drifted = {name: _values_at(link, name, times_s) for name in names}
+    drifted = {name: link.drifting(name).values_at(times_s) for name in names}
     pairs_hz = link.success_under(drifted) / link.times_under(drifted)[0] + FAINT
     weights = np.broadcast_to(pairs_hz, times_s.shape)
     return float(np.average(drifted["flight_time"], weights=weights))

@@ -11,7 +11,7 @@ from netsim.errors import NetworkError
 from netsim.hardware.common import Delay, Lifetime
 from netsim.parameters import check_fields
 from netsim.paths.plan import Description
-from netsim.requests import MAX_LANES
+from netsim.requests import MAX_LANES, LaneCount
 
 NO_PAIR = -1
 """What a policy is given where it asks for a pair and there is none."""
@@ -54,7 +54,7 @@ class Policy:
     """Call it at the multiples of this time. None calls it whenever something has changed."""
     delay_s: Delay = 0.0
     """How long after a decision the nodes act on it."""
-    memories: dict[str, dict[str, Annotated[int, Field(ge=1, le=MAX_LANES)]]] | None = None
+    memories: dict[str, dict[str, LaneCount]] | None = None
     """By node and then by neighbour, the memories that the node gives to that link. Its other
     links share the rest evenly."""
     state: Annotated[int, Field(ge=0, le=10**8)] | tuple[float, ...] = 0

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from learning.federation.qos import Instability
 from learning.settings import Probability, SettingConflictError, Steps, checked
-from netsim.requests import MAX_LANES
+from netsim.requests import LaneCount
 
 MAX_ROUNDS = 1_000_000
 
@@ -81,7 +81,7 @@ class TrainingSettings:
     personal: Annotated[list[str], Field(min_length=1)] | str | Steps | None = None
     """Gives each client a model of its own: the names of weights that stay with it and are never
     sent, such as `output` or `last_layer`, or a number of steps that fine-tune the global model."""
-    lanes: Annotated[int, Field(ge=1, le=MAX_LANES)] | None = None
+    lanes: LaneCount | None = None
     """The most lanes for one message. By default, as many as the memories allow."""
     qos: QoSMeasurement = field(default_factory=QoSMeasurement)
     pair_sharing: Literal["nominal", "measured"] | None = None

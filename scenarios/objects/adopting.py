@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from scenarios.errors import InputError, dotted
+from scenarios.errors import InputError
+from scenarios.key_paths import dotted
 from scenarios.objects import files
 from scenarios.objects.labels import PythonObject, label
 from scenarios.objects.source_files import is_instance

@@ -17,15 +17,13 @@ from learning.privacy.graphs import Edge, Relays
 from learning.settings import Probability, checked
 from netsim.errors import NetworkError
 from netsim.keys import BlockSize, error_rates, secret_fraction
-from netsim.keys.blocks import Security, block_for, least_fidelity
+from netsim.keys.blocks import FailureChance, Security, block_for, least_fidelity
 from netsim.keys.store import MAX_BLOCK_BITS, PROCESSING_RATE_HZ
 from netsim.paths import Estimate
 from netsim.topology.graph import some_of
 from scenarios.errors import SettingError
 from scenarios.privacy.plan import Privacy, PrivatePlan
 from scenarios.routes import Route, plan_route
-
-FailureChance = Annotated[float, Field(ge=1e-100, lt=1)]
 
 MAX_CLIENTS = 200
 """Placing them in the mask graph takes a time that grows faster than their number."""
@@ -51,9 +49,9 @@ class KeySettings(Privacy):
     pairs. The last two survive late drop-outs, and their security is computational."""
     block_bits: Annotated[int, Field(ge=1, le=MAX_BLOCK_BITS)] = MAX_BLOCK_BITS
     """The most secret bits in one block of key. Smaller blocks come sooner, and cost more pairs."""
-    secrecy: FailureChance = 1e-10
+    secrecy: FailureChance = Security.secrecy
     """ε_sec of each block."""
-    correctness: FailureChance = 1e-15
+    correctness: FailureChance = Security.correctness
     """ε_cor of each block."""
     processing_rate_hz: Annotated[float, Field(ge=1e-3)] = PROCESSING_RATE_HZ
     """The sifted bits that error correction and privacy amplification get through in a second."""

@@ -19,11 +19,12 @@ from learning.privacy.groups import (
 )
 from learning.settings import checked
 from learning.training.interface import SelfTuningTrainer
-from scenarios.errors import KeyPath, SettingError, blame
+from scenarios.errors import SettingError, blame
 from scenarios.federation.broadcast import first_extras
 from scenarios.federation.connections import build_connections, message_cost, total
 from scenarios.federation.federation import Client, Federation
 from scenarios.federation.schedules import Synchronous
+from scenarios.key_paths import KeyPath
 
 DirectionCount = Annotated[int, Field(ge=1)] | Literal["all"]
 Refusals = Iterator[tuple[KeyPath, str]]

@@ -6,9 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from scenarios.errors import KeyPath, SettingError
-
-ABSENT = object()
+from scenarios.errors import SettingError
+from scenarios.key_paths import KeyPath, value_at
 
 
 class UnknownKeyError(SettingError):
@@ -36,17 +35,6 @@ def whole_numbers(error: ValidationError, data: object) -> dict[KeyPath, int]:
         if value.is_integer() and abs(value) < 2**63
         if value_at(data, path := _path_in(data, details["loc"])) is value
     }
-
-
-def value_at(data: object, key: KeyPath) -> Any:
-    """The value under `key`, or `ABSENT`."""
-    for part in key:
-        if isinstance(data, list):
-            data = dict(enumerate(data))
-        if not isinstance(data, dict):
-            return ABSENT
-        data = data.get(part, ABSENT)
-    return data
 
 
 def _translate(details: ErrorDetails, data: object) -> list[SettingError]:

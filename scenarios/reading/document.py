@@ -9,15 +9,10 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from scenarios.errors import InputError, KeyPath, SettingError, dotted
+from scenarios.errors import InputError, SettingError
+from scenarios.key_paths import ABSENT, KeyPath, dotted, find, value_at, with_values
 from scenarios.objects.files import handed_over
-from scenarios.reading.complaints import (
-    ABSENT,
-    UnknownKeyError,
-    complaints,
-    value_at,
-    whole_numbers,
-)
+from scenarios.reading.complaints import UnknownKeyError, complaints, whole_numbers
 from scenarios.reading.yaml_text import odd_space, parse_yaml
 
 SELECTORS = ("kind", "encoding")
@@ -41,6 +36,11 @@ class Document:
     """For each text that came from outside the file, where it starts if it is a path."""
 
     @classmethod
+    def of(cls, data: object, name: str) -> Self:
+        """For data from Python, whose paths start at the working folder."""
+        return cls(name=name, data=data, folder=Path.cwd(), origins={(): f"the {name}"})
+
+    @classmethod
     def read(cls, path: Path) -> Self:
         try:
             with path.open(encoding="utf-8-sig") as file:
@@ -60,13 +60,12 @@ class Document:
         origins = {key: f"{path}:{line}" for key, line in lines.items()}
         return cls(name=path.stem, data=data, folder=path.resolve().parent, origins=origins)
 
-    def with_setting(self, key: str, value: object, *, origin: str, folder: Path) -> Self:
-        """A copy with `value` under the dotted `key`. Paths in `value` start at `folder`."""
-        path = tuple(key.split("."))
+    def with_setting(self, path: tuple[str, ...], value: object, origin: str, folder: Path) -> Self:
+        """A copy with `value` under the key `path`. Files that it names start at `folder`."""
         try:
-            data = _with_value(self.data, path, value)
+            data = with_values(self.data, {path: value})
         except LookupError as error:
-            raise InputError(f"{origin}: {key}: {error.args[0]}") from None
+            raise InputError(f"{origin}: {dotted(path)}: {error.args[0]}") from None
         kept = {old: where for old, where in self.origins.items() if old[: len(path)] != path}
         created = {path[:length]: origin for length in range(1, len(path) + 1)}
         return replace(
@@ -74,7 +73,7 @@ class Document:
             data=data,
             origins=created | kept,
             changed=self.changed | {path},
-            folders={**self.folders, **dict.fromkeys(_texts(value), folder)},
+            folders={**self.folders, **{text: folder for _, text in find(str, value)}},
         )
 
     def validate(self, section: type[SectionT]) -> SectionT:
@@ -84,13 +83,10 @@ class Document:
         except ValidationError as error:
             found, whole = complaints(error, self.data), whole_numbers(error, self.data)
         if whole:
-            data = self.data
-            for key, number in whole.items():
-                data = _with_value(data, tuple(map(str, key)), number)
-            return replace(self, data=data).validate(section)
+            return replace(self, data=with_values(self.data, whole)).validate(section)
         for complaint in found:
             if self._left_from_another_kind(complaint):
-                data = _with_value(self.data, tuple(map(str, complaint.key)), ABSENT)
+                data = with_values(self.data, {complaint.key: ABSENT})
                 return replace(self, data=data).validate(section)
         raise InputError("\n".join(map(self.describe, found[:MAX_COMPLAINTS])))
 
@@ -130,29 +126,3 @@ class Document:
             and any((*path[:-1], selector) in self.changed for selector in SELECTORS)
             and not any(path[: len(key)] == key or key[: len(path)] == path for key in self.changed)
         )
-
-
-def _with_value(data: Any, path: tuple[str, ...], value: object) -> Any:
-    """A changed copy: aliases may share the original's mappings."""
-    if not path:
-        return value
-    part, rest = path[0], path[1:]
-    if isinstance(data, list):
-        if not part.isdecimal() or int(part) >= len(data):
-            raise LookupError(f"'{part}' is no position in a list of {len(data)}; they start at 0")
-        index = int(part)
-        return [*data[:index], _with_value(data[index], rest, value), *data[index + 1 :]]
-    if not isinstance(data, dict | None):
-        raise LookupError(f"cannot put '{part}' inside the value {data!r}; set the whole mapping")
-    mapping = dict(data or {})
-    key = next((key for key in mapping if str(key) == part), part)
-    mapping[key] = _with_value(mapping.get(key), rest, value)
-    return {key: item for key, item in mapping.items() if item is not ABSENT}
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str | Path):
-        yield str(value)
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import cast
 
 from analysis.requirements.question import Relation, Span, Target
 from scenarios.errors import InputError, option
-from scenarios.loading import with_setting
+from scenarios.key_paths import value_at
+from scenarios.loading import with_settings
 from scenarios.schema.scenario import Scenario
 from scenarios.units import DIMENSIONS, Dimension, split_unit
 
@@ -58,7 +58,8 @@ def parse_range(base: Scenario, key: str, ends: Ends) -> Span:
     span = Span(key=key, low=low, high=high, unit=unit)
     inner_low, inner_high = (_accepted(base, span, end) for end in (low, high))
     span = replace(span, low=inner_low, high=inner_high, from_zero=low == 0)
-    taken = _at(changed(base, {key: setting(span, span.high)}).resolved(), key)
+    highest = changed(base, {key: setting(span, span.high)})
+    taken = value_at(highest.resolved(), tuple(key.split(".")))
     # A plug-in's options have no declared type, so `1.0:5.0` is the way to ask for fractions.
     whole = type(taken) is int and not (".options." in key and "." in f"{given[0]}{given[1]}")
     return replace(span, whole=whole)
@@ -73,10 +74,7 @@ def setting(span: Span, value: float) -> object:
 
 
 def changed(base: Scenario, settings: Mapping[str, object]) -> Scenario:
-    document = base.document()
-    for key, value in settings.items():
-        document = with_setting(document, key, value, origin=option("vary"), folder=Path())
-    return Scenario.from_document(document)
+    return Scenario.from_document(with_settings(base.document(), settings, option("vary")))
 
 
 def _numbers(given: Sequence[object], place: str) -> tuple[list[float], str]:
@@ -124,10 +122,3 @@ def _quantity(value: object, dimension: Dimension) -> float | None:
 
 def _base_unit(dimension: Dimension) -> str:
     return next(unit for unit, size in dimension.units.items() if size == "1")
-
-
-def _at(data: object, key: str) -> object:
-    for part in key.split("."):
-        items = dict(enumerate(data)) if isinstance(data, list) else data
-        data = {str(k): v for k, v in items.items()}.get(part) if isinstance(items, dict) else None
-    return data

@@ -99,7 +99,6 @@ OR_A_NAME = GetPydanticSchema(
 )
 """For an annotation: it tells editors that the section also takes its `kind` alone."""
 
-Probability = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0), quantity(TIME)]
 PositiveSeconds = Annotated[float, Field(gt=0), quantity(TIME)]
 Metres = Annotated[float, Field(ge=0), quantity(LENGTH)]

@@ -9,7 +9,8 @@ from pydantic import AfterValidator, Field, create_model
 
 from netsim import drift
 from netsim.drift.kinds import MIN_PERIOD_S
-from scenarios.schema.base import InputPath, Probability, Seconds, Section, quantity
+from netsim.parameters import Probability
+from scenarios.schema.base import InputPath, Seconds, Section, quantity
 from scenarios.schema.derived import Settings, keys_of
 from scenarios.schema.roles import Form, Role
 from scenarios.units import Dimension, split_unit

@@ -10,10 +10,11 @@ from pydantic import Field, model_validator
 from learning import federation
 from learning.federation.attack import Attack
 from scenarios import privacy
-from scenarios.errors import KeyPath, SettingError
+from scenarios.errors import SettingError
 from scenarios.federation import schedules
 from scenarios.federation.schedules import Schedule
 from scenarios.federation.settings import ChosenRegions, TrainingSettings
+from scenarios.key_paths import KeyPath
 from scenarios.schema.aggregator import AGGREGATORS, AggregatorSpec
 from scenarios.schema.base import OR_A_NAME, Name, Section
 from scenarios.schema.data import DataSection

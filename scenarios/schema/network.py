@@ -21,7 +21,7 @@ from netsim.requests import Engine, Log
 from netsim.topology import Graph
 from netsim.topology.graph import MAX_LINKS, MAX_NODES
 from scenarios.errors import SettingError, blame
-from scenarios.schema.base import Name, PositiveSeconds, Seconds, Section
+from scenarios.schema.base import Name
 from scenarios.schema.derived import Keys, Settings, built, form, keys_of, section_of
 from scenarios.schema.hardware import assembly
 from scenarios.schema.hardware.layers import Layers
@@ -55,17 +55,14 @@ class SwappingSection(Settings):
         return self
 
 
-class FaultSection(Section):
+@keys_of(Fault, without={"element"})
+class FaultSection(Keys):
     """A planned outage of one link or one node."""
 
     link: Ends | None = None
     """The two ends of the link that goes down."""
     node: Name | None = None
     """The node that goes down."""
-    at: Seconds
-    """When it goes down."""
-    duration: PositiveSeconds | None = Field(default=None, alias="for")
-    """How long it stays down. Null is for good."""
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
@@ -80,7 +77,8 @@ class FaultSection(Section):
                 if self.link
                 else assembly.find_node(graph, str(self.node))
             )
-        return Fault(element=element, at_s=self.at, duration_s=self.duration)
+        fault: Fault = self.make(element=element)
+        return fault
 
 
 @keys_of(Network, without={"nodes", "links", "faults", "graph"})

@@ -4,16 +4,17 @@ import functools
 import io
 import json
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 from ruamel.yaml import YAML
 
-from scenarios.errors import InputError, KeyPath, SettingError, dotted
+from scenarios.errors import InputError, SettingError
+from scenarios.key_paths import KeyPath, dotted, find, with_values
 from scenarios.objects.labels import PythonObject
 from scenarios.objects.source_files import path_sha256
 from scenarios.reading import Document
@@ -22,9 +23,6 @@ from scenarios.schema.learning import LearningSection
 from scenarios.schema.network import NetworkSection
 from scenarios.schema.plugins import Plugin
 from scenarios.schema.traffic import TrafficSection
-
-T = TypeVar("T")
-_PLAIN = frozenset({type(None), bool, int, float, str})
 
 
 class Scenario(Section):
@@ -78,38 +76,23 @@ class Scenario(Section):
             # A copy that pydantic has changed still holds the original's document.
             if self._document and dict(self._document.validate(Scenario)) == dict(self):
                 return self._document
-        whole = mapping_document(with_values(self.resolved(), self.python_objects()), "scenario")
+        whole = Document.of(with_values(self.resolved(), self.python_objects()), "scenario")
         return replace(whole, name=self.name)
 
     def input_files(self) -> dict[KeyPath, Path]:
         """The files and folders that a run reads, by key."""
-        return dict(_find(Path, self, ()))
+        return dict(find(Path, self))
 
     def input_hashes(self) -> dict[str, str]:
         return {dotted(key): path_sha256(path) for key, path in self.input_files().items()}
 
     def plugins(self) -> dict[KeyPath, Plugin]:
         """The parts that installed packages or the user's own objects play, by key."""
-        return dict(_find(Plugin, self, ()))
+        return dict(find(Plugin, self))
 
     def python_objects(self) -> dict[KeyPath, PythonObject]:
         """What `resolved` gives only the names of, by key."""
-        return dict(_find(PythonObject, self, ()))
-
-
-def mapping_document(data: object, name: str) -> Document:
-    return Document(name=name, data=data, folder=Path.cwd(), origins={(): f"the {name}"})
-
-
-def with_values(data: Any, values: Mapping[KeyPath, object]) -> Any:
-    """A copy of nested data with some values replaced."""
-    for key, value in values.items():
-        if not key:
-            return value
-        inner = with_values(data[key[0]], {key[1:]: value})
-        data = data.copy()
-        data[key[0]] = inner
-    return data
+        return dict(find(PythonObject, self))
 
 
 def yaml_text(settings: Mapping[str, object]) -> str:
@@ -131,15 +114,3 @@ def _yaml_of_json(data: str) -> str:
     text = io.StringIO()
     yaml.dump(json.loads(data), text)
     return text.getvalue()
-
-
-def _find(kind: type[T], value: object, key: KeyPath) -> Iterator[tuple[KeyPath, T]]:
-    if isinstance(value, kind):
-        yield key, value
-    elif isinstance(value, dict | list | BaseModel):
-        fields = type(value).model_fields if isinstance(value, BaseModel) else {}
-        inside = vars(value) if isinstance(value, BaseModel) else value
-        for part, item in inside.items() if isinstance(inside, dict) else enumerate(inside):
-            if type(item) not in _PLAIN:
-                name = (fields[part].alias or part) if part in fields else part
-                yield from _find(kind, item, (*key, name))

@@ -10,9 +10,10 @@ from pydantic import Field, model_validator
 from netsim.elements import link_key
 from netsim.errors import NetworkError
 from netsim.network import Network
-from netsim.requests import MAX_LANES, MAX_PAIRS, Request, checked_members
+from netsim.parameters import Probability
+from netsim.requests import LaneCount, PairCount, Request, checked_members
 from scenarios.errors import SettingError, blame
-from scenarios.schema.base import Name, PositiveSeconds, Probability, Seconds, Section
+from scenarios.schema.base import Name, PositiveSeconds, Seconds, Section
 from scenarios.schema.drift import Period
 
 MAX_FLOWS = 10_000
@@ -23,7 +24,7 @@ class RequestsSection(Section):
 
     every: Period
     """The mean gap between arrivals, which are a Poisson process."""
-    pairs: Annotated[int, Field(ge=1, le=MAX_PAIRS)] = 1
+    pairs: Annotated[PairCount, Field(ge=1)] = 1
     """What each request asks for."""
     deadline: PositiveSeconds | None = None
     """A request is given up if its last pair has not come this long after its arrival."""
@@ -40,7 +41,7 @@ class FlowSection(Section):
     """The other end, or a list of the nodes that share each GHZ state."""
     name: Name | None = None
     """What tables and figures call the flow. Null names it after its ends."""
-    lanes: Annotated[int, Field(ge=1, le=MAX_LANES)] | None = 1
+    lanes: LaneCount | None = 1
     """The memories at each end of each hop, without purification. Null is as many as fit."""
     path: Annotated[list[Name], Field(min_length=2)] | None = None
     """Every node from one end to the other. Null leaves that to `network.routing`."""

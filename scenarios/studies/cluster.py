@@ -20,7 +20,8 @@ from uuid import uuid4
 from distributed import Client, Future, get_worker
 
 from analysis import run_files
-from scenarios.errors import InputError, dotted, option
+from scenarios.errors import InputError, option
+from scenarios.key_paths import dotted
 from scenarios.studies.jobs import OtherCodeError, Outcome, PackedRun, execute
 
 CONNECT_TIMEOUT_S = 30

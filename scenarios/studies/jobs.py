@@ -14,12 +14,13 @@ from uuid import uuid4
 
 from analysis import Identity, PlannedRun, RunWriter
 from analysis.runs.identity import run_id
-from scenarios.errors import InputError, KeyPath, blame, dotted
+from scenarios.errors import InputError, blame
 from scenarios.identity import plugin_code, record, versions
+from scenarios.key_paths import KeyPath, dotted, with_values
 from scenarios.objects.labels import PythonObject
 from scenarios.objects.source_files import own_code, user_modules
 from scenarios.plan import plan_run
-from scenarios.schema.scenario import Scenario, with_values, yaml_text
+from scenarios.schema.scenario import Scenario, yaml_text
 from scenarios.simulation import simulate
 
 _STUDY_FROM_ITS_RUN = "../../"

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from typing import NamedTuple
 from analysis import PlannedRun
 from analysis.studies.folder import run_folder
 from scenarios.errors import InputError, option
-from scenarios.loading import with_setting
+from scenarios.key_paths import dotted, find
+from scenarios.loading import with_settings
 from scenarios.objects.source_files import own_code
 from scenarios.plan import plan_run
 from scenarios.reading import SELECTORS, Document
@@ -126,18 +127,12 @@ def _keys_to_vary(keys: list[str], own: Forms, every: Collection[Forms]) -> list
 
 
 def _forms(variant: Document) -> Forms:
-    def sections(value: object, place: str) -> Iterator[tuple[str, Collection[str]]]:
-        if isinstance(value, dict) and value.keys() & SELECTORS:
-            yield place, value.keys()
-        if isinstance(value, dict | list):
-            for part, item in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from sections(item, f"{place}{part}.")
-
     try:
-        return dict(sections(Scenario.from_document(variant).resolved(), ""))
+        sections = find(dict, Scenario.from_document(variant).resolved())
     except InputError:
         # It may be incomplete without its varied keys. Real faults are reported with them.
         return {}
+    return {f"{dotted(key)}.": each.keys() for key, each in sections if each.keys() & SELECTORS}
 
 
 def _lacks(forms: Forms, key: str, varied: list[str]) -> bool:
@@ -156,5 +151,5 @@ def _lacks(forms: Forms, key: str, varied: list[str]) -> bool:
 
 def _changed(document: Document, settings: Sequence[_Setting]) -> Document:
     for key, value, origin, folder in settings:
-        document = with_setting(document, key, value, origin=origin, folder=folder)
+        document = with_settings(document, {key: value}, origin, folder)
     return document

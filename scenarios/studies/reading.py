@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from scenarios import key_paths
 from scenarios.errors import InputError, option
 from scenarios.identity import INPUTS
 from scenarios.loading import find
 from scenarios.objects.adopting import adopted, as_list, shown
 from scenarios.objects.files import handed_over
 from scenarios.reading import Document
-from scenarios.schema.scenario import Scenario, mapping_document, yaml_text
+from scenarios.schema.scenario import Scenario, yaml_text
 from scenarios.schema.study import Study
 
 StudySource = str | Path | Mapping[str, object]
@@ -37,7 +38,7 @@ def read_study(source: StudySource, overrides: Mapping[str, object]) -> GivenStu
     base = overrides.get("base", source.get("base") if isinstance(source, Mapping) else None)
     if isinstance(source, Mapping):
         data = {key: _adopted_part(key, value) for key, value in source.items()}
-        document, text = mapping_document(data, "study"), yaml_text(_as_stored(data))
+        document, text = Document.of(data, "study"), yaml_text(_as_stored(data))
     elif isinstance(source, str | Path):
         document = Document.read(path := find(source))
         text = path.read_text(encoding="utf-8-sig").rstrip("\n") + "\n"
@@ -52,7 +53,7 @@ def read_study(source: StudySource, overrides: Mapping[str, object]) -> GivenStu
             f"# Swept with --set {json.dumps(key)[1:-1]}={json.dumps(shown(value), default=str)}\n"
         )
         if key in STUDY_OVERRIDES:
-            document = document.with_setting(key, value, origin=option("overrides"), folder=Path())
+            document = document.with_setting((key,), value, option("overrides"), Path())
     study = document.validate(Study)
     folder = Path() if "base" in overrides else document.folder
     return GivenStudy(
@@ -105,10 +106,7 @@ def _adopted_at(key: object, value: object) -> object:
     return adopted(value, tuple(str(key).split(".")))
 
 
-def _as_stored(value: Any) -> Any:
+def _as_stored(study: Any) -> Any:
     """With the paths that handed-over data have in the study's folder."""
-    if isinstance(value, dict):
-        return {key: _as_stored(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_as_stored(item) for item in value]
-    return f"{INPUTS}/{Path(value).name}" if handed_over(value) else value
+    kept = {key: Path(text).name for key, text in key_paths.find(str, study) if handed_over(text)}
+    return key_paths.with_values(study, {key: f"{INPUTS}/{name}" for key, name in kept.items()})

@@ -12,7 +12,8 @@ from netsim.hardware.link import SET_BY_END
 from netsim.network import no_such_node
 from netsim.topology import Graph, missing_lengths_message
 from netsim.topology.graph import check_size
-from scenarios.errors import KeyPath, SettingError, blame
+from scenarios.errors import SettingError, blame
+from scenarios.key_paths import KeyPath
 from scenarios.schema.derived import built
 from scenarios.schema.hardware.layers import Layers, Values
 from scenarios.schema.hardware.settings import LinkEntry, LinkSettings, NodeEntry, NodeSettings

@@ -19,8 +19,9 @@ from netsim.hardware.link import (
     check_paulis,
 )
 from netsim.hardware.node import NODE_DRIFTS, Node
+from netsim.parameters import Probability
 from scenarios.errors import SettingError, blame
-from scenarios.schema.base import Metres, Name, Overlay, Probability
+from scenarios.schema.base import Metres, Name, Overlay
 from scenarios.schema.derived import Keys, form, keys_of
 from scenarios.schema.drift import drift_keys
 from scenarios.units import split_unit

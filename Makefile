@@ -46,7 +46,7 @@ claims: .venv/installed-dev
 	$(BIN)/python -m benchmarks.claims
 
 docs: .venv/installed-dev
-	$(BIN)/python docs/generate.py
+	$(BIN)/python -m docs.generate
 	$(BIN)/sphinx-build -M html docs site --quiet --fail-on-warning --fresh-env
 	@echo "The manual is in site/html/index.html"
 

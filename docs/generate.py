@@ -1,4 +1,4 @@
-"""Writes the reference pages that follow from the code. Run it as `python docs/generate.py`."""
+"""Writes the reference pages that follow from the code. Run it as `python -m docs.generate`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 import typer
 
 from analysis.runs.tables import TABLES
+from docs.scenario_keys import scenario_keys
 from scenarios.cli import app
-from scenarios.schema.reference import reference as scenario_keys
 
 FOLDER = Path(__file__).parent / "reference"
 COLUMNS_INTRODUCTION = """\

@@ -18,7 +18,7 @@ from netsim.randomness import stream
 from scenarios.assembly import pooled
 from scenarios.devices import NOMINAL_SHOTS
 from scenarios.errors import InputError, blame
-from scenarios.saved_models import SavedModel, checkpoints, require_same_samples, samples_again
+from scenarios.saved_models import SavedModel, checkpoints
 
 MAX_DEVICE_SHOTS = 100_000_000
 """Over all samples and checkpoints of one evaluation."""
@@ -79,8 +79,7 @@ def evaluate(
             f"{run.folder} trained a classical model or a Model of your own, "
             "which has no circuit to run"
         )
-    data, reference = samples_again(run), _on_backend(saved, "fast")
-    require_same_samples(run, reference, data)
+    data, reference = saved.samples, _on_backend(saved, "fast")
     generator = stream(run.identity.seed, "evaluation")
     test = _test_rows(data, rows, generator)
     points = np.array(list(chosen.values()))

@@ -9,6 +9,7 @@ from analysis.folders import write_json
 from analysis.runs.manifest import PREPROCESSING
 from learning.models.exporting import Exportable, copy_script
 from scenarios.errors import InputError, blame
+from scenarios.older_runs import refuse_a_misread_circuit
 from scenarios.saved_models import SavedModel
 from scenarios.schema.model import CircuitFileSpec
 
@@ -33,7 +34,8 @@ def export(
     saved, folder = SavedModel(run, client, model), Path(out)
     if folder.resolve() == saved.run.folder.resolve():
         raise InputError(f"{folder} is the run itself; export it into another folder")
-    _refuse_a_misread_circuit(saved)
+    if isinstance(saved.spec, CircuitFileSpec):
+        refuse_a_misread_circuit(saved.run, saved.spec.file)
     trained, about = saved.model, saved.about
     folder.mkdir(parents=True, exist_ok=True)
     if isinstance(trained, Exportable):
@@ -53,18 +55,6 @@ def export(
         return paths
     write_json(folder / PREPROCESSING, {"class_names": about["class_names"], **fitted})
     return [*paths, folder / PREPROCESSING, copy_script("predict", folder / "predict.py")]
-
-
-def _refuse_a_misread_circuit(saved: SavedModel) -> None:
-    if saved.run.identity.format_version == 1 and isinstance(spec := saved.spec, CircuitFileSpec):
-        from learning.models.files import was_misread_in_format_1
-
-        if was_misread_in_format_1(spec.file):
-            raise InputError(
-                f"{saved.run.folder} is a run of format 1, which misread the layout or the gate "
-                f"arguments in {spec.file.name}, so its weights belong to another circuit; "
-                "run it again"
-            )
 
 
 def _note(text: str) -> None:

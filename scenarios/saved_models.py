@@ -16,9 +16,9 @@ from learning.arrays import Floats
 from learning.data.errors import listing
 from learning.data.features import Preprocessing
 from learning.data.rows import FederatedData
-from learning.metrics import score
-from learning.models.interface import IDEAL, Model
+from learning.models.interface import Model
 from netsim.randomness import stream
+from scenarios import older_runs
 from scenarios.assembly import pooled, scenario_data
 from scenarios.errors import InputError, blame, option
 from scenarios.loading import load
@@ -67,7 +67,7 @@ class SavedModel:
             "round": self.round,
             "class_names": list(learning["classes"]),
             "positive_class": positive_class(learning),
-            "inputs": learning.get("model_inputs", _OLDER_INPUTS),
+            "inputs": learning.get("model_inputs", older_runs.UNRECORDED_INPUTS),
         }
 
     @cached_property
@@ -106,13 +106,20 @@ class SavedModel:
         return model
 
     @cached_property
+    def samples(self) -> FederatedData:
+        """The run's, from its input files."""
+        older_runs.refuse_another_split(run := self.run)
+        data = _stored_data(run)
+        if older_runs.read_by_older_rules(run) and run.scenario["learning"]["data"].get("file"):
+            older_runs.refuse_other_samples(run, self.model, self.parameters, pooled(data).test)
+        return data
+
+    @cached_property
     def preprocessing(self) -> Preprocessing:
         """An older run did not store it, so it is fitted again on the same samples."""
         run, path = self.run, self.run.folder / PREPROCESSING
         if PREPROCESSING not in run.identity.files and not path.exists():
-            data = samples_again(run)
-            require_same_samples(run, self.model, data)
-            return data.preprocessing
+            return self.samples.preprocessing
         text = read_text(path)
         if run.finished and file_sha256(path) != run.identity.files.get(PREPROCESSING):
             raise damaged(path, "it has changed since it was written")
@@ -123,10 +130,6 @@ class SavedModel:
 
 
 _MODEL_FILE = "learning.model.file"
-_OLDER_INPUTS = (
-    "not recorded: up to version 0.2, a table's numeric columns came first, sorted by name, "
-    "and then its categories"
-)
 
 
 def checkpoints(run: Run, rounds: Sequence[int] | Literal["all"] = ()) -> dict[int, Floats]:
@@ -148,16 +151,6 @@ def checkpoints(run: Run, rounds: Sequence[int] | Literal["all"] = ()) -> dict[i
     return {number: np.array(stored[number]) for number in chosen}
 
 
-def samples_again(run: Run) -> FederatedData:
-    """The run's samples, from its input files."""
-    if run.identity.format_version == 1:
-        raise InputError(
-            f"{run.folder} is a run of format 1, whose test samples were split off in another way, "
-            "so neither they nor its scaling can be made again; run its scenario.yaml again"
-        )
-    return _stored_data(run)
-
-
 def _stored_data(run: Run) -> FederatedData:
     scenario = load(run.folder / SCENARIO)
     for key, digest in scenario.input_hashes().items():
@@ -165,26 +158,6 @@ def _stored_data(run: Run) -> FederatedData:
             raise _changed(run, key)
     with scenario.locating():
         return scenario_data(scenario)
-
-
-def require_same_samples(run: Run, model: Model, data: FederatedData) -> None:
-    """If the run read its file by older rules, its stored loss must come out on today's samples."""
-    keys = run.scenario["learning"]["data"]
-    # A stored scenario has every key of its version, and `positive` came with today's rules.
-    if "positive" in keys or keys.get("file") is None:
-        return
-    [(number, point)], test = checkpoints(run).items(), pooled(data).test
-    stored, loss = run.rounds.set_index("round")["test_loss"][number], None
-    if test.features.shape[1] == getattr(model, "features", test.features.shape[1]):
-        chances = model.evaluator(test).probabilities(point, IDEAL, np.random.default_rng(0))
-        loss = score(chances, test.labels).loss
-    if not np.isclose(loss or 0, stored, rtol=1e-6):
-        raise InputError(
-            f"{run.folder} was made by version 0.2, which sorted a table's columns by name and "
-            "split a file's own sets in another way. Its stored test loss does not come out on "
-            "today's samples without noise, so they may not be those that it trained on; "
-            "run its scenario.yaml again"
-        )
 
 
 def _client_model(run: Run, client: str) -> Floats:
@@ -203,7 +176,7 @@ def _client_model(run: Run, client: str) -> Floats:
 def _described(run: Run) -> Json:
     """What the summary of an unfinished run would say of its data."""
     data = _stored_data(run)
-    if "positive" not in run.scenario["learning"]["data"]:
+    if older_runs.read_by_older_rules(run):
         return {"classes": data.classes}
     return {
         "classes": data.classes,

@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 import shlex
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import scenarios
+from docs.generate import PAGES as GENERATED
 from scenarios.cli import app
 from scenarios.schema.learning import LearningSection
 
@@ -19,7 +19,6 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 TUTORIAL = DOCS / "tutorial.md"
 PAGES = [ROOT / "README.md", DOCS / "index.md", TUTORIAL, *sorted(DOCS.glob("*/**/*.md"))]
-GENERATED = runpy.run_path(str(DOCS / "generate.py"))["PAGES"]
 # What keeps the tutorial's commands quick. In full, its search takes minutes.
 SMALLER = {
     "run": "--no-figures",

@@ -1,7 +1,6 @@
 """Circuits in QPY and OpenQASM 3 files."""
 
 import json
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +11,7 @@ from learning.arrays import Floats
 from learning.models.circuits import ClassifierCircuit
 from learning.models.design import CircuitDesign
 from learning.models.limits import MAX_QASM_BYTES, MAX_QPY_BYTES
-from learning.models.qiskit_circuits import classifier_circuit, logical_qubits, to_qiskit
+from learning.models.qiskit_circuits import classifier_circuit, to_qiskit
 
 
 def read_circuit(path: Path) -> QuantumCircuit:
@@ -47,20 +46,6 @@ def read_classifier(path: Path, inputs: str) -> ClassifierCircuit:
 @lru_cache(maxsize=4)
 def _classifier(path: Path, content: bytes, inputs: str) -> ClassifierCircuit:
     return classifier_circuit(read_circuit(path), inputs)
-
-
-def was_misread_in_format_1(path: Path) -> bool:
-    """Whether a run of format 1 trained another circuit than the one in the file `path`.
-
-    Such runs ignored a layout, and bound an OpenQASM gate's arguments in the order of their names.
-    """
-    if path.suffix.lower() != ".qpy":
-        text = path.read_text(encoding="utf-8-sig")
-        for arguments in re.findall(r"\bgate\s+\w+\s*\(([^)]*)\)", text):
-            if (names := arguments.replace(",", " ").split()) != sorted(names):
-                return True
-    circuit = read_circuit(path)
-    return logical_qubits(circuit) != list(range(circuit.num_qubits))
 
 
 def write_trained_model(

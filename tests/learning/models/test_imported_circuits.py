@@ -7,7 +7,7 @@ from qiskit.circuit import ParameterVector, library
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Statevector, random_clifford
 
-from learning.models.files import was_misread_in_format_1
+from scenarios.older_runs import was_misread_in_format_1
 from scenarios.schema.model import CircuitSpec
 from tests.learning.models.examples import random_rows
 from tests.learning.models.test_own_circuits import own_model, probabilities, save

@@ -26,7 +26,7 @@ _TYPES = {"boolean": "`true`, `false`", "null": "`null`", "string": "text"}
 _FEWEST_KEYS_TO_REFER_TO = 6
 
 
-def reference() -> str:
+def scenario_keys() -> str:
     scenario, study = _Page(json_schema(), "The file"), _Page(json_schema(Study), "A study file")
     return "\n".join([_INTRODUCTION, scenario.text(), study.text()])
 

@@ -21,7 +21,7 @@ import learning
 import scenarios
 from learning.models.logistic import LogisticModel
 from scenarios.cli import app
-from scenarios.saved_models import samples_again
+from scenarios.saved_models import SavedModel
 
 SIZE = 300
 RANDOM = np.random.default_rng(0)
@@ -288,7 +288,7 @@ def test_older_runs_predict_or_say_why_not(tmp_path):
     stored = shutil.copytree(STORED, tmp_path / "stored")
     run = analysis.load_run(next((stored / "format-2" / "study" / "runs").iterdir()))
     raw = datasets.load_breast_cancer(as_frame=True).frame
-    rows = raw.iloc[samples_again(run).source_rows["test"] - 1]
+    rows = raw.iloc[SavedModel(run).samples.source_rows["test"] - 1]
     loss = metrics.log_loss(rows["target"], scenarios.predict(run, rows)["probability_benign"])
     assert loss == pytest.approx(run.summary["learning"]["test_loss"], abs=1e-9)
     with pytest.raises(scenarios.InputError, match=r"format 1.*run its scenario\.yaml again"):

@@ -27,7 +27,9 @@ def read_text(path: Path, most_bytes: int) -> bytes:
         text: bytes = file.read(most_bytes + 1)
     if len(text) > most_bytes:
         raise ValueError(f"its text is past the limit of {most_bytes:,} bytes")
-    if "\0" in text.decode():
+    if not text.isascii():
+        text.decode()  # Raises unless it is UTF-8.
+    if b"\0" in text:
         raise ValueError("it holds NUL characters, so it is not UTF-8 text; save it as UTF-8")
     return text
 
@@ -82,7 +84,7 @@ def rows_below(
         for column in cells.columns[0 if count < named and not may_be_short else width :]:
             is_filled = np.array(pa.compute.match_substring_regex(column, r"\S"), bool)
             ragged += [(number, count) for number in numbers[is_filled][:1]]
-        blank = pa.nulls(len(cells), pa.large_string())
+        blank = pa.nulls(len(cells), pa.string())
         parts.append(pa.table((cells.columns + [blank] * width)[:width], names=[""] * width))
         kept.append(numbers)
     if ragged:
@@ -146,5 +148,5 @@ def _parse(
             ignore_empty_lines=False,
             invalid_row_handler=on_other,
         ),
-        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )

@@ -108,9 +108,8 @@ class Table:
     ) -> tuple[Floats, Text]:
         """A feature's numbers, with NaN for gaps and `markers`, and its cells that are words."""
         numeric = [float(marker) for marker in markers if re.fullmatch(PLAIN_NUMBER, marker)]
-        if _holds_numbers(self.columns[name]):
-            numbers, words = _floats(self._cells(name)), pd.Series([], dtype="str")
-        else:
+        words = pd.Series([], dtype="str")
+        if (numbers := self._only_numbers(name, len(markers) > len(numeric))) is None:
             text = self.text(name)
             if len(markers) > len(numeric):
                 text = text.mask(text.str.lower().isin(markers), "")
@@ -137,6 +136,17 @@ class Table:
         if _holds_numbers(self.columns[name]):
             return _floats(self._cells(name)), units
         return self._parse(text.str.rstrip(_UNIT_LETTERS).str.rstrip(), is_scale_free=False), units
+
+    def _only_numbers(self, name: str, has_text_markers: bool) -> Floats | None:
+        """A short cut for a column that stores numbers, or that spells one in every cell."""
+        kind = self.columns[name].type
+        if _holds_numbers(self.columns[name]):
+            return _floats(self._cells(name))
+        if kind == pa.string() and self.mark == "." and not has_text_markers:
+            with suppress(pa.ArrowInvalid):
+                _floats(self.columns[name][:100])  # A failure takes as long as a success.
+                return _floats(self._cells(name))
+        return None
 
     def _cells(self, name: str) -> pa.ChunkedArray:
         return self.columns[name] if self.kept is None else self.columns[name].filter(self.kept)

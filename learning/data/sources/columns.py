@@ -37,12 +37,13 @@ class ColumnReader:
         self.trusted.update(names.find_all("columns", reading.columns))
         if reading.resize:  # A pixel keeps its place even if it is always black.
             others = set(table.columns).difference(table.index)
-            rows = len(labels)
-            self.trusted.update(n for n in others if not screening.is_called_id(n, rows, rows))
+            self.trusted.update(name for name in others if not screening.may_be_id(name))
         self.categorical = names.find_all("categories", reading.categories)
         self.unsigned = names.find_all("negative_is_missing", reading.negative_is_missing)
         self.findings: dict[str, list[str]] = defaultdict(list)
         """The columns that were left out or look doubtful, by the reason."""
+        self.ranks: Integers | None = None
+        """The `content_ranks` of the columns that were read, if screening has needed them."""
 
     def read(self, features: Sequence[str], markers: Mapping[str, set[str]]) -> Columns:
         columns = {}
@@ -115,8 +116,9 @@ class ColumnReader:
         text, missing = self.table.text(variable.name), {*MISSING, *variable.markers}
         is_screened = not variable.is_required and variable.name not in self.categorical
         judged = text.iloc[self.training]
-        present = judged[~judged.str.lower().isin(missing)]
-        if is_screened and screening.is_free_text(present.nunique(), len(present), len(judged)):
+        counts = judged.value_counts(sort=False)
+        present = counts[~counts.index.str.lower().isin(missing)]
+        if is_screened and screening.is_free_text(len(present), present.sum(), len(judged)):
             return IDS
         codes, names = as_categories(text, missing)
         own = codes[self.training]
@@ -134,13 +136,14 @@ class ColumnReader:
         if not (whole := [each for each in plain if leaks.are_whole(columns[each][:100])]):
             return
         # In a table whose rows are pasted twice, every column repeats evenly.
-        ranks = content_ranks({each.name: values for each, values in columns.items()}, training)
+        ranks = self.ranks = content_ranks({v.name: x for v, x in columns.items()}, training)
         distinct = np.unique(ranks[training], return_index=True)[1]
         some = distinct[:: len(distinct) // leaks.SCREENED_ROWS + 1]
         for variable in whole:
             values = columns[variable][training]
             if leaks.groups_samples(values[some], self.labels[some]):
                 ids.append(variable.name)
+                self.ranks = None
                 del columns[variable]
             elif leaks.may_number_cases(values[distinct]):
                 self.findings[SUSPECTS].append(variable.name)

@@ -31,9 +31,10 @@ def is_counter(values: Floats, rows: int) -> bool:
 
 def counts_sorted_samples(column: Floats, labels: Integers) -> bool:
     """Whether `column` runs one way down a table that is sorted by class, as an id would."""
-    steps = np.diff(column[np.isfinite(column)])
-    if not ((steps >= 0).all() or (steps <= 0).all()):
-        return False
+    for some in (column[:100], column):  # The first rows rule out most columns.
+        steps = np.diff(some[np.isfinite(some)])
+        if not ((steps >= 0).all() or (steps <= 0).all()):
+            return False
     changes = np.flatnonzero(steps)
     if len(changes) < MOST_CODES:
         return False
@@ -69,14 +70,16 @@ def may_number_cases(column: Floats) -> bool:
     # Amounts are rounded to a common step, or are densest where they repeat.
     steps = np.diff(values)
     are_scattered = np.median(steps) > 10 * np.gcd.reduce(steps.clip(max=2**53).astype(np.int64))
-    return bool(are_scattered) or repeats_evenly(column)
+    return bool(are_scattered) or _are_even(sizes)
 
 
 def repeats_evenly(column: Floats) -> bool:
     """Many whole numbers, nearly all of which come equally often, and more than once."""
     values, sizes = np.unique(column[~np.isnan(column)], return_counts=True)
-    if len(values) <= MOST_CODES or not are_whole(values):
-        return False
+    return len(values) > MOST_CODES and are_whole(values) and _are_even(sizes)
+
+
+def _are_even(sizes: Integers) -> bool:
     usual = np.median(sizes)
     return bool(usual > 1 and (sizes == usual).mean() >= 0.8)
 

@@ -88,6 +88,11 @@ def is_called_id(name: str, distinct: int, rows: int) -> bool:
     )
 
 
+def may_be_id(name: str) -> bool:
+    """Whether a column with this name would be an id if its values all differed."""
+    return is_called_id(name, MOST_CODES + 1, 0)
+
+
 def are_id_numbers(name: str, column: Floats, labels: Integers) -> bool:
     """Whole numbers that count the rows or are called an id, or a clock in a sorted table."""
     values, words = column[~np.isnan(column)], _words(name)
@@ -96,7 +101,7 @@ def are_id_numbers(name: str, column: Floats, labels: Integers) -> bool:
         return is_clock and counts_sorted_samples(column, labels)
     return (
         is_counter(values, len(column))
-        or is_called_id(name, len(np.unique(values)), len(values))
+        or (may_be_id(name) and is_called_id(name, len(np.unique(values)), len(values)))
         or counts_sorted_samples(column, labels)
     )
 

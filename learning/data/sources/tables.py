@@ -80,7 +80,9 @@ def tabulate(table: Table, reading: SourceSettings, site: str | None = None) -> 
         site = names.find("partition", site)
         sites = _read_sites(table.text(site), markers[site])
         keys[site] = sites.codes
-    ranks = content_ranks(keys, training)
+    is_as_read = len(keys) == len(columns) and table is reader.table
+    ranks = reader.ranks if is_as_read else None
+    ranks = content_ranks(keys, training) if ranks is None else ranks
     del keys, columns
     dataset = Dataset(
         ranks=ranks,

@@ -24,14 +24,6 @@ _CONFIG = ConfigDict(
 )
 
 
-class SettingConflictError(ValueError):
-    """Settings that do not go together. `setting` names the one to change."""
-
-    def __init__(self, setting: str, problem: str) -> None:
-        super().__init__(problem)
-        self.setting = setting
-
-
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def checked(rule: type[_Rule]) -> type[_Rule]:
     """Make `rule` a frozen dataclass that raises `ValueError` for a value out of range.

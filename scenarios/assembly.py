@@ -5,10 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from learning.data.errors import listing
-from learning.data.rows import ClientData, FederatedData, Rows
+from learning.data.rows import FederatedData
+from learning.errors import listing
 from learning.models.interface import Model
 from learning.models.outline import ModelOutline, places_of
 from learning.training.personal import PersonalWeights
@@ -168,8 +166,7 @@ def _build_data(section: LearningSection, network: Network, seed: int) -> Federa
     names = _client_names(section, network, seed)
     with blame("learning", "model"):
         features = section.model.feature_count
-    with blame("learning", "data"):
-        return section.data.build(names, features, stream(seed, "data"))
+    return section.data.build(names, features, stream(seed, "data"))
 
 
 def _client_names(section: LearningSection, network: Network, seed: int) -> list[str]:
@@ -200,7 +197,7 @@ def _build_clients(section: LearningSection, data: FederatedData, seed: int) -> 
     """Those who train. In a centralised run that is the server alone, with everyone's samples."""
     held = data.clients
     if section.mode == "centralised" and section.server:
-        held = {section.server: pooled(data)}
+        held = {section.server: data.pooled}
     total, clients, usual = sum(len(each.train) for each in held.values()), [], SiteSection()
     for name, own in held.items():
         site = section.sites.get(name, usual)
@@ -223,16 +220,3 @@ def _build_clients(section: LearningSection, data: FederatedData, seed: int) -> 
             )
         )
     return clients
-
-
-def pooled(data: FederatedData) -> ClientData:
-    """The samples of all clients, as if one held them."""
-
-    def joined(part: str) -> Rows:
-        held = [getattr(client, part) for client in data.clients.values()]
-        return Rows(
-            features=np.concatenate([rows.features for rows in held]),
-            labels=np.concatenate([rows.labels for rows in held]),
-        )
-
-    return ClientData(train=joined("train"), validation=joined("validation"), test=joined("test"))

@@ -15,7 +15,6 @@ from learning.metrics import Scores, score
 from learning.models.circuit_model import CircuitModel
 from learning.models.interface import IDEAL, Processor
 from netsim.randomness import stream
-from scenarios.assembly import pooled
 from scenarios.devices import NOMINAL_SHOTS
 from scenarios.errors import InputError, blame
 from scenarios.saved_models import SavedModel, checkpoints
@@ -115,10 +114,10 @@ def _on_backend(saved: SavedModel, backend: str) -> CircuitModel:
 
 
 def _test_rows(data: FederatedData, most: int, generator: np.random.Generator) -> Rows:
-    if not len(test := pooled(data).test):
+    if not len(test := data.pooled.test):
         raise InputError("the run has no test samples to score")
     kept = np.sort(generator.permutation(len(test))[:most])
-    return Rows(features=test.features[kept], labels=test.labels[kept])
+    return test.take(kept)
 
 
 def _on_device(

@@ -13,13 +13,13 @@ from analysis.folders import Json, damaged, file_sha256, read_text
 from analysis.metrics import positive_class
 from analysis.runs.manifest import PREPROCESSING, SCENARIO
 from learning.arrays import Floats
-from learning.data.errors import listing
 from learning.data.features import Preprocessing
 from learning.data.rows import FederatedData
+from learning.errors import listing
 from learning.models.interface import Model
 from netsim.randomness import stream
 from scenarios import older_runs
-from scenarios.assembly import pooled, scenario_data
+from scenarios.assembly import scenario_data
 from scenarios.errors import InputError, blame, option
 from scenarios.loading import load
 from scenarios.objects.adopting import adopted
@@ -111,7 +111,7 @@ class SavedModel:
         older_runs.refuse_another_split(run := self.run)
         data = _stored_data(run)
         if older_runs.read_by_older_rules(run) and run.scenario["learning"]["data"].get("file"):
-            older_runs.refuse_other_samples(run, self.model, self.parameters, pooled(data).test)
+            older_runs.refuse_other_samples(run, self.model, self.parameters, data.pooled.test)
         return data
 
     @cached_property

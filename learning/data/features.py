@@ -16,8 +16,8 @@ from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from learning.arrays import Floats, Integers
 from learning.data.dataset import Dataset, Extraction, Variable
-from learning.data.errors import DataError, listing
 from learning.data.steps import scaled, standardised
+from learning.errors import DataError, listing
 
 MOST_CATEGORIES = 50
 """A column's rarer categories get no indicator."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from learning.arrays import Integers
 from learning.data.dataset import TEST, Dataset
-from learning.data.errors import DataError, listing
 from learning.data.features import FeatureCount, Preprocessing, Scaling
 from learning.data.names import fold
 from learning.data.rows import ClientData, FederatedData, Rows
 from learning.data.splitting import Split, divide
+from learning.errors import DataError, listing
 
 
 def federate(

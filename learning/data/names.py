@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from learning.arrays import Integers
-from learning.data.errors import DataError, listing
+from learning.errors import DataError, listing
 
 MISSING = frozenset(
     {"", "-", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "not available"}

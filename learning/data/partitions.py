@@ -9,8 +9,8 @@ from pydantic import Field
 
 from learning.arrays import Floats, Integers
 from learning.data.dataset import Sites
-from learning.data.errors import DataError, listing
 from learning.data.reading import ColumnName
+from learning.errors import DataError, listing
 from learning.settings import checked
 
 FEWEST_TRAINING_ROWS = 3

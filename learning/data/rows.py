@@ -1,7 +1,9 @@
 """Examples as a model sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.data.features import Preprocessing
@@ -18,6 +20,12 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """All these `parts`, one after another."""
+        features = np.concatenate([each.features for each in parts])
+        return cls(features=features, labels=np.concatenate([each.labels for each in parts]))
 
     def take(self, indices: Integers) -> "Rows":
         """The samples at `indices`."""
@@ -50,6 +58,16 @@ class FederatedData:
     """A SHA-256 of which samples are the test set, whoever holds them and however scaled."""
     positive: int = 1
     """With two classes, the one that precision, recall, F1, specificity and PR-AUC speak of."""
+
+    @property
+    def pooled(self) -> ClientData:
+        """The samples of all clients, as if one held them."""
+        held = self.clients.values()
+        return ClientData(
+            train=Rows.joined([each.train for each in held]),
+            validation=Rows.joined([each.validation for each in held]),
+            test=Rows.joined([each.test for each in held]),
+        )
 
     @property
     def inputs(self) -> tuple[str, ...]:

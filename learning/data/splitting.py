@@ -10,8 +10,8 @@ from pydantic import Field
 
 from learning.arrays import Integers
 from learning.data.dataset import TEST, TRAIN, VALIDATION, Dataset
-from learning.data.errors import DataError, listing
 from learning.data.partitions import ByColumn, Iid, Partition, assign_sites
+from learning.errors import DataError, listing
 from learning.settings import checked
 
 FEWEST_ROWS = 5

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.arrays import Floats, Integers
-from learning.data.errors import DataError, listing
 from learning.data.names import MISSING, ColumnNames, as_categories, fold
+from learning.errors import DataError, listing
 
 if TYPE_CHECKING:
     from pandas import Series

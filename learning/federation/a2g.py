@@ -9,11 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from learning.arrays import Floats
+from learning.errors import SettingConflictError
 from learning.federation.aggregation import Aggregate, Participant, ServerState, Update
 from learning.federation.noise_gains import NoiseHistory
 from learning.federation.summing import WeightedSum, log_maps, weighted_sum
 from learning.geometry import Geometry
-from learning.settings import SettingConflictError, Strength, checked
+from learning.settings import Strength, checked
 
 Beta = Annotated[float, Field(ge=0, le=2)] | Literal["auto"]
 Anchor = Literal["global", "mean"]

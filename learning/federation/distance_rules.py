@@ -10,10 +10,11 @@ import numpy as np
 from pydantic import Field
 
 from learning.arrays import Floats
+from learning.errors import SettingConflictError
 from learning.federation.aggregation import Aggregate, ServerState, Update
 from learning.federation.summing import log_maps
 from learning.geometry import Geometry
-from learning.settings import PYTHON_ONLY, SettingConflictError, checked
+from learning.settings import PYTHON_ONLY, checked
 
 _MOST_ITERATIONS = 200
 _TOLERANCE = 1e-6

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from learning.arrays import Floats, Integers
-from learning.data.errors import listing
 from learning.data.rows import Rows
+from learning.errors import listing
 from learning.models.interface import IDEAL, DifferentiableEvaluator, Model, NamedWeights, Processor
 
 # A circuit may lack one kind of gate, so gate errors count as one flaw.

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, InstanceOf
 
 from learning.arrays import Floats
-from learning.settings import SettingConflictError, Steps, StepSize, Strength, checked
+from learning.errors import SettingConflictError
+from learning.settings import Steps, StepSize, Strength, checked
 from learning.training.controller import Controller, ControllerInputs, OuterStep
 from learning.training.descent import (
     batch_samples,

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from learning.arrays import Floats, Integers
-from learning.data.errors import listing
 from learning.data.rows import ClientData, Rows
+from learning.errors import listing
 from learning.federation.attack import Attack, Coalition
 from learning.federation.outgoing import Outgoing
 from netsim.randomness import StreamKey, stream

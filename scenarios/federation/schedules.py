@@ -8,7 +8,8 @@ import simpy
 from pydantic import Field
 from simpy.events import Condition
 
-from learning.settings import SettingConflictError, checked
+from learning.errors import SettingConflictError
+from learning.settings import checked
 
 
 @checked

@@ -90,8 +90,7 @@ class Scorer:
             for part, (rows, scorers) in parts.items()
         }
         selections = parts.values()
-        features = np.concatenate([each.rows.features for each in selections])
-        labels = np.concatenate([each.rows.labels for each in selections])
+        rows = Rows.joined([each.rows for each in selections])
         scorers = np.concatenate([each.scorers for each in selections])
         models_differ = own_models or "personal_test" in limits
         stand_ins = np.arange(len(clients)) if models_differ else _first_alike(clients)
@@ -99,8 +98,7 @@ class Scorer:
         for client in np.unique(stand_ins[scorers]).tolist():
             places = np.flatnonzero(stand_ins[scorers] == client)
             for some in np.array_split(places, math.ceil(len(places) / _SAMPLES_PER_TASK)):
-                rows = Rows(features=features[some], labels=labels[some])
-                self._tasks.append(_Task(client, some, model.evaluator(rows)))
+                self._tasks.append(_Task(client, some, model.evaluator(rows.take(some))))
         self._order = np.argsort(np.concatenate([task.places for task in self._tasks]))
 
     def score(
@@ -160,6 +158,4 @@ def _select(
     else:
         chosen = np.sort(shuffled[:limit])
         scorers = scorers[chosen]
-    features = np.concatenate([rows.features for rows in held])[chosen]
-    labels = np.concatenate([rows.labels for rows in held])[chosen]
-    return _Selection(Rows(features=features, labels=labels), scorers)
+    return _Selection(Rows.joined(held).take(chosen), scorers)

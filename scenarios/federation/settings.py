@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from learning.errors import SettingConflictError
 from learning.federation.qos import Instability
-from learning.settings import Probability, SettingConflictError, Steps, checked
+from learning.settings import Probability, Steps, checked
 from netsim.requests import LaneCount
 
 MAX_ROUNDS = 1_000_000

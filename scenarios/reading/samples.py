@@ -6,13 +6,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from learning.data.dataset import Dataset, Extraction
-from learning.data.errors import DataError, listing
 from learning.data.names import MISSING, column_key, fold
 from learning.data.reading import SourceSettings
 from learning.data.sources.cells import Table
 from learning.data.sources.numerals import readings
 from learning.data.sources.tables import tabulate
 from learning.data.steps import needed_columns
+from learning.errors import DataError, listing
 from scenarios.reading.delimited import Cells, Grid, filled
 from scenarios.reading.suffixes import PARQUET, WORKBOOKS, is_delimited
 from scenarios.reading.tables import SAVE_AS, Header, read_table

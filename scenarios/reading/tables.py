@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from learning.data.errors import listing
 from learning.data.sources.cells import Table
+from learning.errors import listing
 from scenarios.reading import delimited, workbooks
 from scenarios.reading.delimited import Cells, Grid, filled
 from scenarios.reading.suffixes import PARQUET, WORKBOOKS

@@ -8,9 +8,9 @@ from zipfile import BadZipFile, ZipFile
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from learning.data.errors import DataError, listing
 from learning.data.names import fold
 from learning.data.sources.cells import mixed_cell
+from learning.errors import DataError, listing
 
 MOST_UNPACKED_BYTES = 500_000_000
 MOST_CELLS = 20_000_000

@@ -12,7 +12,6 @@ from pydantic import Field, model_validator
 
 from learning.data import partitions
 from learning.data.dataset import Dataset
-from learning.data.errors import DataError, listing
 from learning.data.features import FeatureCount
 from learning.data.federate import federate
 from learning.data.reading import Kmers, SourceSettings
@@ -20,6 +19,7 @@ from learning.data.rows import FederatedData
 from learning.data.settings import DataSettings
 from learning.data.sources.arrays import holds_arrays, read_arrays
 from learning.data.sources.builtin import CLASSES, load_builtin
+from learning.errors import listing
 from scenarios.errors import SettingError, blame
 from scenarios.objects.source_files import path_sha256
 from scenarios.reading.suffixes import PARQUET, WORKBOOKS
@@ -120,13 +120,9 @@ class DataSection(Keys):
         self, clients: Sequence[str], features: FeatureCount, generator: np.random.Generator
     ) -> FederatedData:
         settings: DataSettings = self.make()
-        try:
-            dataset = self._load().sample(self.rows) if self.rows else self._load()
-            return federate(
-                dataset, clients, settings, features, generator, settings, self.positive
-            )
-        except DataError as error:
-            raise SettingError(("learning", "data", error.setting), error.problem) from error
+        with blame("learning", "data"):
+            source = self._load().sample(self.rows) if self.rows else self._load()
+            return federate(source, clients, settings, features, generator, settings, self.positive)
 
     def _load(self) -> Dataset:
         settings: DataSettings = self.make()

@@ -15,11 +15,11 @@ import numpy as np
 
 from learning.arrays import Integers
 from learning.data.dataset import Dataset, Extraction, content_ranks, numbered, training_rows
-from learning.data.errors import DataError, listing
 from learning.data.reading import SourceSettings
 from learning.data.sources import images, leaks
 from learning.data.sources.labels import read_labels
 from learning.data.steps import Array
+from learning.errors import DataError, listing
 
 MOST_CELLS = 250_000_000
 """Of all arrays together, before resizing. Checked from headers, before unpacking."""

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 
 from learning.arrays import Floats, Integers
 from learning.data.dataset import TEST, TRAIN, Extraction, Variable
-from learning.data.errors import DataError, listing
 from learning.data.names import MISSING, PLAIN_NUMBER, fold
 from learning.data.reading import DecimalMark
 from learning.data.sources.numerals import readings, shown_mark
+from learning.errors import DataError, listing
 
 if TYPE_CHECKING:
     Text: TypeAlias = pd.Series[str]

@@ -8,12 +8,12 @@ import numpy as np
 
 from learning.arrays import Floats, Integers
 from learning.data.dataset import Variable, content_ranks, training_rows
-from learning.data.errors import DataError
 from learning.data.names import MISSING, ColumnNames, as_categories
 from learning.data.reading import SourceSettings
 from learning.data.sources import leaks, screening
 from learning.data.sources.cells import Table, Text, describe
 from learning.data.steps import Array
+from learning.errors import DataError
 
 IDS = "Left out as ids or free text"
 DATES = "Left out as dates"

@@ -7,8 +7,8 @@ import numpy as np
 
 from learning.arrays import Integers
 from learning.data.dataset import Dataset, numbered, training_rows
-from learning.data.errors import DataError
 from learning.data.steps import Array, colours_first, shrunk
+from learning.errors import DataError
 
 
 def resized(dataset: Dataset, side: int) -> Dataset:

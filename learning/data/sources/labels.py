@@ -10,9 +10,9 @@ import numpy as np
 
 from learning.arrays import Integers
 from learning.data.dataset import TRAIN
-from learning.data.errors import DataError, listing
 from learning.data.names import MISSING, as_categories, fold
 from learning.data.sources.leaks import MOST_CODES
+from learning.errors import DataError, listing
 
 MOST_CLASSES = 100
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from learning.data.dataset import TEST, TRAIN, Dataset, Extraction, Variable
-from learning.data.errors import DataError, listing
 from learning.data.reading import Kmers, SourceSettings
 from learning.data.sources.cells import Text
 from learning.data.sources.labels import read_labels
 from learning.data.steps import Array, checked_dna, kmer_values
+from learning.errors import DataError, listing
 
 _TEXT_FILES = "[!.]*.[tT][xX][tT]"
 """Not the hidden files that macOS adds."""

@@ -14,7 +14,6 @@ from learning.data.dataset import (
     content_ranks,
     training_rows,
 )
-from learning.data.errors import DataError, listing
 from learning.data.names import ColumnNames, as_categories, fold
 from learning.data.reading import SourceSettings
 from learning.data.sources import images, leaks
@@ -23,6 +22,7 @@ from learning.data.sources.columns import DATES, IDS, ColumnReader, Columns
 from learning.data.sources.labels import read_labels
 from learning.data.sources.sequences import encode_sequences
 from learning.data.steps import Array, gaps_in
+from learning.errors import DataError, listing
 
 _CATEGORIES = "Read as categories"
 _GAPS = "Missing numbers take the training samples' mean in"

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 from learning.data.dataset import TEST
-from learning.data.errors import DataError
 from learning.data.features import AtMost
 from learning.data.reading import SourceSettings
 from learning.data.sources.arrays import read_arrays
 from learning.data.sources.saving import save_samples
+from learning.errors import DataError
 from scenarios.schema.data import DataSection
 
 IMAGES = np.random.default_rng(0).integers(256, size=(50, 6, 6), dtype=np.uint8)

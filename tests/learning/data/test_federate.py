@@ -13,12 +13,12 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from learning.data import features
 from learning.data.dataset import TEST, TRAIN, VALIDATION, Dataset, Sites, Variable, numbered
-from learning.data.errors import DataError
 from learning.data.features import AtMost, Preprocessing, Scaling
 from learning.data.federate import federate
 from learning.data.partitions import Dirichlet, Iid, LabelShards, QuantitySkew
 from learning.data.sources.builtin import CLASSES, load_builtin
 from learning.data.splitting import Split, divide
+from learning.errors import DataError
 
 PARTITIONS = [Iid(), Dirichlet(alpha=0.01), LabelShards(per_client=2), QuantitySkew(alpha=0.01)]
 

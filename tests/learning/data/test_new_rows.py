@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from learning.data.errors import DataError
 from learning.data.features import Preprocessing
 from learning.data.sources.cells import Table
 from learning.data.steps import extract
+from learning.errors import DataError
 from scenarios.reading.tables import Header, read_table
 from scenarios.schema.data import DataSection
 

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from learning.data.dataset import TEST
-from learning.data.errors import DataError
 from learning.data.reading import Kmers, SourceSettings
 from learning.data.sources.cells import Table
 from learning.data.sources.sequences import encode_sequences, read_class_folders
 from learning.data.sources.tables import tabulate
 from learning.data.splitting import Split, divide
+from learning.errors import DataError
 
 
 def encode(*sequences, **kmers):

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learning.data.errors import DataError
 from learning.data.reading import SourceSettings
 from learning.data.sources.cells import Table
 from learning.data.sources.tables import tabulate
+from learning.errors import DataError
 from scenarios.reading.samples import load_table
 
 CLEAN = """\

@@ -1,10 +1,10 @@
-"""Refusals of data, and the wording that they share."""
+"""Refusals that name a setting, and the wording that they share."""
 
 from collections.abc import Iterable
 
 
-class DataError(ValueError):
-    """Data that cannot be used as asked. `setting` names the option to change."""
+class SettingConflictError(ValueError):
+    """A setting that does not go with the others, or with the data. `setting` is its key."""
 
     def __init__(self, setting: str, problem: str) -> None:
         super().__init__(setting, problem)
@@ -13,6 +13,10 @@ class DataError(ValueError):
 
     def __str__(self) -> str:
         return self.problem
+
+
+class DataError(SettingConflictError):
+    """Data that cannot be used as asked."""
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -12,8 +12,8 @@ from learning.arrays import Floats
 from learning.errors import SettingConflictError
 from learning.federation.aggregation import Aggregate, Participant, ServerState, Update
 from learning.federation.noise_gains import NoiseHistory
-from learning.federation.summing import WeightedSum, log_maps, weighted_sum
-from learning.geometry import Geometry
+from learning.federation.stepping import SteppingRule
+from learning.federation.summing import WeightedSum, weighted_sum
 from learning.settings import Strength, checked
 
 Beta = Annotated[float, Field(ge=0, le=2)] | Literal["auto"]
@@ -55,14 +55,12 @@ class Trust:
 
 
 @checked
-class GainedStep:
+class GainedStep(SteppingRule):
     """With v = Σ wᵢ Log_θ(θᵢ), move by β from the anchor towards Exp_θ(v).
 
     The weights wᵢ start from sample counts and `trust`. Rules differ in what they do to them next.
     """
 
-    geometry: Geometry | None = None
-    """Where steps are taken. By default, on the torus of the model's periods."""
     trust: Trust = field(default_factory=Trust)
     """The QoS gains."""
     beta: Beta = "auto"
@@ -100,7 +98,7 @@ class GainedStep:
         weights = self.weights(updates)
         if weights is None:
             return Aggregate(state=state)
-        steps = log_maps(self.geometry or state.geometry, state, updates)
+        steps = self._steps(state, updates)
         weights, part = self._reweighed(weights, steps, updates)
         total = weighted_sum(updates, steps, weights)
         if self.anchor == "mean":
@@ -120,7 +118,7 @@ class GainedStep:
         history = NoiseHistory.from_memory(state.memory)
         history = history.after(part * total.step, part**2 * total.noise_energy)
         beta = part * history.beta if self.beta == "auto" else self.beta
-        geometry = self.geometry or state.geometry
+        geometry = self._space(state)
         target = geometry.exp(state.parameters, total.step)
         moved = geometry.exp(start, beta * geometry.log(start, target))
         return Aggregate(

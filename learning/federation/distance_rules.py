@@ -12,9 +12,8 @@ from pydantic import Field
 from learning.arrays import Floats
 from learning.errors import SettingConflictError
 from learning.federation.aggregation import Aggregate, ServerState, Update
-from learning.federation.summing import log_maps
-from learning.geometry import Geometry
-from learning.settings import PYTHON_ONLY, checked
+from learning.federation.stepping import SteppingRule
+from learning.settings import checked
 
 _MOST_ITERATIONS = 200
 _TOLERANCE = 1e-6
@@ -22,12 +21,10 @@ _TOLERANCE = 1e-6
 
 
 @checked
-class Krum:
+class Krum(SteppingRule):
     """Multi-Krum: the mean of the updates that lie closest to the others (arXiv:1703.02757)."""
 
     kind: ClassVar[str] = "krum"
-    geometry: Annotated[Geometry | None, PYTHON_ONLY] = None
-    """Where distances and steps are taken. By default, on the torus of the model's periods."""
     hostile: Annotated[int, Field(ge=0)] | None = None
     """f: how many of a round's n updates may be hostile. By default the most for which n ≥ 2f + 3,
     which is the condition of Krum's guarantee."""
@@ -48,32 +45,29 @@ class Krum:
         hostile = self._hostile_among(len(updates))
         if (neighbours := len(updates) - hostile - 2) < 1:
             return Aggregate(state=state)
-        geometry, points = self.geometry or state.geometry, _points(updates)
+        geometry, points = self._space(state), _points(updates)
         squares = np.array([(geometry.log(point, points) ** 2).sum(axis=1) for point in points])
         scores = np.sort(squares, axis=1)[:, 1 : neighbours + 1].sum(axis=1)
         kept = scores.argsort(kind="stable")[: len(updates) - hostile][: self.keep]
         weights = np.bincount(kept, minlength=len(updates)) / len(kept)
-        moved = geometry.exp(state.parameters, weights @ log_maps(geometry, state, updates))
-        return Aggregate(state=ServerState(parameters=moved), weights=weights)
+        return self._moved(state, weights @ self._steps(state, updates), weights)
 
     def _hostile_among(self, updates: int) -> int:
         return max(0, (updates - 3) // 2) if self.hostile is None else self.hostile
 
 
 @checked
-class GeometricMedian:
+class GeometricMedian(SteppingRule):
     """The model with the least sum of distances to the updates, by Weiszfeld's iteration."""
 
     kind: ClassVar[str] = "geometric_median"
-    geometry: Annotated[Geometry | None, PYTHON_ONLY] = None
-    """Where distances and steps are taken. By default, on the torus of the model's periods."""
 
     def aggregate(self, state: ServerState, updates: Sequence[Update]) -> Aggregate:
         if not updates:
             return Aggregate(state=state)
-        geometry, points = self.geometry or state.geometry, _points(updates)
+        geometry, points = self._space(state), _points(updates)
         # On a torus the sum has several minima. This start lies among the majority.
-        start = np.median(log_maps(geometry, state, updates), axis=0)
+        start = np.median(self._steps(state, updates), axis=0)
         centre = geometry.exp(state.parameters, start)
         for _ in range(_MOST_ITERATIONS):
             steps = geometry.log(centre, points)

@@ -1,15 +1,14 @@
 """FedAdam (Reddi et al., arXiv:2003.00295)."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from learning.arrays import Floats
 from learning.federation.aggregation import Aggregate, Participant, ServerState
 from learning.federation.summing import WeightedBySamples, WeightedSum
-from learning.geometry import Geometry
-from learning.settings import PYTHON_ONLY, Momentum, StepSize, checked
+from learning.settings import Momentum, StepSize, checked
 from learning.training.descent import Decay, decayed
 
 
@@ -18,8 +17,6 @@ class FedAdam(WeightedBySamples):
     """Adam at the server, without bias correction, on the clients' mean step."""
 
     kind: ClassVar[str] = "fedadam"
-    geometry: Annotated[Geometry | None, PYTHON_ONLY] = None
-    """Where steps are taken. By default, on the torus of the model's periods."""
     learning_rate: StepSize = 0.03
     """About how far a parameter moves in a round while the clients' steps keep their direction."""
     beta1: Momentum = 0.9
@@ -46,7 +43,5 @@ class FedAdam(WeightedBySamples):
             "second_moment": self.beta2 * second + (1 - self.beta2) * total.step**2,
         }
         direction = memory["first_moment"] / (np.sqrt(memory["second_moment"]) + self.tau)
-        geometry = self.geometry or state.geometry
         rate = self.learning_rate * decayed(self.decay, state.progress)
-        moved = geometry.exp(state.parameters, rate * direction)
-        return Aggregate(state=ServerState(parameters=moved, memory=memory), weights=total.weights)
+        return self._moved(state, rate * direction, total.weights, **memory)

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from learning.arrays import Floats
 from learning.federation.aggregation import Aggregate, ServerState, Update
 from learning.federation.summing import WeightedBySamples, WeightedSum
-from learning.geometry import Geometry
-from learning.settings import PYTHON_ONLY, StepSize, checked
+from learning.settings import StepSize, checked
 from learning.training.interface import CONTROL_VARIATE
 
 
@@ -24,8 +23,6 @@ class Scaffold(WeightedBySamples):
     """
 
     kind: ClassVar[str] = "scaffold"
-    geometry: Annotated[Geometry | None, PYTHON_ONLY] = None
-    """Where steps are taken. By default, on the torus of the model's periods."""
     learning_rate: StepSize = 1.0
     """The model moves by this times the clients' mean step."""
 
@@ -36,12 +33,8 @@ class Scaffold(WeightedBySamples):
         """A sum hides the single cᵢ, so the last c stands in for those of absent clients."""
         last, share = self.extras(state)[CONTROL_VARIATE], total.data_share
         control = (1 - share) * last + share * _control_variate(total.extras)
-        geometry = self.geometry or state.geometry
-        moved = geometry.exp(state.parameters, self.learning_rate * total.step)
-        return Aggregate(
-            state=ServerState(parameters=moved, memory={CONTROL_VARIATE: control}),
-            weights=total.weights,
-        )
+        memory = {CONTROL_VARIATE: control}
+        return self._moved(state, self.learning_rate * total.step, total.weights, **memory)
 
     def aggregate(self, state: ServerState, updates: Sequence[Update]) -> Aggregate:
         """c = Σ pᵢcᵢ over all clients, with each one's data share pᵢ and its latest cᵢ."""

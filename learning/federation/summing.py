@@ -8,6 +8,7 @@ import numpy as np
 
 from learning.arrays import Floats
 from learning.federation.aggregation import Aggregate, Aggregator, Participant, ServerState, Update
+from learning.federation.stepping import SteppingRule
 from learning.geometry import Geometry
 
 
@@ -70,23 +71,18 @@ def weighted_sum(updates: Sequence[Update], steps: Floats, weights: Floats) -> W
     )
 
 
-def log_maps(geometry: Geometry, state: ServerState, updates: Sequence[Update]) -> Floats:
-    """The step in `geometry` from the model of `state` to each of `updates`, one a row."""
-    return geometry.log(state.parameters, np.array([each.parameters for each in updates]))
-
-
-class WeightedBySamples:
-    """A base for rules that weigh clients by sample count. They add `geometry` and `step`."""
+class WeightedBySamples(SteppingRule):
+    """A base for rules that weigh clients by sample count, and then take a `step` of their own."""
 
     def weights(self, participants: Sequence[Participant]) -> Floats | None:
         samples = np.array([each.samples for each in participants], dtype=np.float64)
         return samples / samples.sum() if samples.any() else None
 
-    def aggregate(
-        self: SummingAggregator, state: ServerState, updates: Sequence[Update]
-    ) -> Aggregate:
+    def step(self, state: ServerState, total: WeightedSum) -> Aggregate:
+        return self._moved(state, total.step, total.weights)
+
+    def aggregate(self, state: ServerState, updates: Sequence[Update]) -> Aggregate:
         weights = self.weights(updates)
         if weights is None:
             return Aggregate(state=state)
-        steps = log_maps(self.geometry or state.geometry, state, updates)
-        return self.step(state, weighted_sum(updates, steps, weights))
+        return self.step(state, weighted_sum(updates, self._steps(state, updates), weights))

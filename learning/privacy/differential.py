@@ -16,8 +16,7 @@ from pydantic import Field
 from learning.arrays import Floats
 from learning.federation.aggregation import Aggregate, Participant, ServerState, Update
 from learning.federation.outgoing import Outgoing
-from learning.federation.summing import SummingAggregator, log_maps, weighted_sum
-from learning.geometry import Euclidean
+from learning.federation.summing import SummingAggregator, weighted_sum
 from learning.models.clipping import clip_factors
 from learning.privacy.accountant import epsilon_of, multiplier_for
 from learning.settings import checked
@@ -121,7 +120,8 @@ class TrustedServer:
         ]
         if not known or (weights := self.rule.weights(known)) is None:
             return Aggregate(state=state)
-        total = weighted_sum(updates, log_maps(Euclidean(), state, updates), weights)
+        steps = np.array([each.parameters for each in updates]) - state.parameters
+        total = weighted_sum(updates, steps, weights)
         deviation = self.mechanism.deviation([each.client for each in updates], weights)
         noisy = state.generator.normal(total.step, deviation)
         return self.rule.step(state, replace(total, step=noisy))

@@ -76,10 +76,6 @@ def _array(values: Any, kind: str) -> pa.Array:
         numbers = values.astype(np.float64).ravel()
         return _from_buffers(kind, [True] * len(values), [offsets], [_array(numbers, "float")])
     values = values.tolist() if isinstance(values, np.ndarray) else values
-    if isinstance(values, np.ndarray) and values.ndim == 2:
-        offsets = values.shape[1] * np.arange(len(values) + 1, dtype=np.int32)
-        numbers = _array(values.ravel(), "float")
-        return _from_buffers(kind, np.ones(len(values), bool), [offsets], [numbers])
     if kind == "text" and len(values) >= _WORTH_AN_IMPORT:
         return pa.array(values, _TYPES[kind])
     valid = [value is not None for value in values]

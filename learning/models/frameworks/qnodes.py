@@ -154,6 +154,7 @@ class Tracer:
     def _tape(self, inputs: Any, weights: Mapping[str, Any] | None = None) -> Any:
         weights = weights or shaped(stand_ins("weight", self._weight_count), self.shapes)
         qnode = copy.copy(self._qnode)  # It remembers its last tape.
+        qnode.func = self._build
         try:
             try:
                 tape = qnode.construct((), {self._input_name: inputs, **weights})
@@ -165,8 +166,12 @@ class Tracer:
         if len(tapes) != 1 or tapes[0].measurements != tape.measurements:
             transforms = (each.tape_transform.__name__ for each in qnode.compile_pipeline)
             raise UntraceableError(" and ".join(transforms), "it changes what is measured")
-        self.gives_one_number = isinstance(qnode._qfunc_output, qml.measurements.ExpectationMP)
         return tapes[0]
+
+    def _build(self, **arguments: Any) -> Any:
+        returned = self._qnode.func(**arguments)
+        self.gives_one_number = isinstance(returned, qml.measurements.ExpectationMP)
+        return returned
 
     def _wires(self, tape: Any) -> list[Any]:
         offered = self._qnode.device.wires or tape.wires

@@ -24,6 +24,9 @@ from learning.models.traced import shaped
 
 _SCORED_AT_ONCE = 512
 _TRIAL_SAMPLES = 4
+_BATCH_NORMS = (
+    torch.nn.BatchNorm1d | torch.nn.BatchNorm2d | torch.nn.BatchNorm3d | torch.nn.SyncBatchNorm
+)
 _EXPORTED = ("model.pt2", "weights.pt", "model.json")
 # Dropout draws from PyTorch's one generator, and a module holds its own weights.
 _ONE_AT_A_TIME = RLock()
@@ -250,7 +253,7 @@ class BufferedEvaluator(TorchEvaluator):
         model, samples = self.model, len(self.rows)
         with model.running(parameters, processor, generator) as execution, torch.no_grad():
             for layer in model.module.modules() if samples > 1 else ():
-                if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
+                if isinstance(layer, _BATCH_NORMS):
                     # Without momentum it takes the plain mean over the batches.
                     layer.reset_running_stats()
                     layer.momentum = None

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis.figures import Subject
+from analysis.figures import Drawable
 from analysis.runs.reader import Run, load_run
 from analysis.studies.comparison import Comparison, compare
 from analysis.studies.frame import is_study
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def draw(
-    subject: Subject | PathLike[str] | str,
+    subject: Drawable | PathLike[str] | str,
     name: str | None = None,
     *,
     ax: "Axes | Iterable[Axes] | None" = None,
@@ -61,7 +61,7 @@ def draw(
     return found[name].draw(Sheet(given, width, height))
 
 
-def figure_names(subject: Subject | PathLike[str] | str) -> list[str]:
+def figure_names(subject: Drawable | PathLike[str] | str) -> list[str]:
     """The figures that `draw` can make of `subject`: those for which it has data."""
     return list(_by_name(subject))
 
@@ -73,7 +73,7 @@ def paper_style() -> AbstractContextManager[None]:
     return style.paper_style()
 
 
-def _by_name(subject: Subject | PathLike[str] | str) -> dict[str, "Drawing"]:
+def _by_name(subject: Drawable | PathLike[str] | str) -> dict[str, "Drawing"]:
     from analysis.figures.gallery import drawings
 
     if isinstance(subject, PathLike | str) and not isinstance(subject, Run):
@@ -123,7 +123,7 @@ def plot_comparison(
 
 @_rare_collections()
 def save_figures(
-    subject: Subject, out: Path | str, formats: Sequence[str], every: bool = True
+    subject: Drawable, out: Path | str, formats: Sequence[str], every: bool = True
 ) -> list[Path]:
     from analysis.figures.gallery import drawings
 

@@ -1,10 +1,9 @@
 """Settings and numbers as a reader sees them: plain names, fitting units and enough digits."""
 
 import math
-import re
-from collections.abc import Iterable
-from decimal import Decimal
 from typing import NamedTuple
+
+from analysis.units import TIME
 
 _ROUNDING = 1e-9
 _NAMES = {
@@ -21,13 +20,6 @@ _NAMES = {
 # Parts of a key that only say where it stands in the file.
 _PLACES = {"network", "learning", "traffic", "flows", "kind", "node"}
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "µ": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
-_UNITS = {
-    prefix + unit: (unit, size) for unit in ("s", "m", "Hz") for prefix, size in _PREFIXES.items()
-} | {"min": ("s", 60.0), "h": ("s", 3600.0), "d": ("s", 86400.0), "dB/m": ("dB/km", 1e3)}
-# Scenarios take their units in any letter case. They have no megaseconds and no millihertz.
-_SPELLINGS = {unit.lower(): unit for unit in (*_UNITS, "ms", "mm", "dB", "dB/km")}
-_SPELLINGS |= dict.fromkeys(("us", "\N{GREEK SMALL LETTER MU}s"), "µs")
-_QUANTITY = re.compile(r"\s*([-+]?[\d.]*\d(?:[eE][-+]?\d+)?)\s*([^\d\s]*)\s*")
 
 
 class Scale(NamedTuple):
@@ -57,7 +49,7 @@ def setting_label(key: str, unit: str = "") -> str:
 
 def scale_for(unit: str, largest: float) -> Scale:
     """The multiple of `unit` in which values up to `largest` read best."""
-    if unit not in _UNITS or largest <= 0:
+    if unit not in ("s", "m", "Hz") or largest <= 0:
         return Scale(unit, 1)
     fitting = [prefix for prefix, size in _PREFIXES.items() if size <= largest] or ["p"]
     # Nobody counts kiloseconds or megametres.
@@ -67,25 +59,8 @@ def scale_for(unit: str, largest: float) -> Scale:
 
 def time_scale(seconds: float) -> Scale:
     """The unit for an axis that is so long. Minutes, hours and days begin once there are three."""
-    fitting = [unit for unit in ("min", "h", "d") if seconds >= 3 * _UNITS[unit][1]]
-    return Scale(fitting[-1], _UNITS[fitting[-1]][1]) if fitting else scale_for("s", seconds)
-
-
-def as_numbers(values: Iterable[object]) -> tuple[dict[object, float], str] | None:
-    """Each value, such as `25 km`, as a number in the unit without a prefix.
-
-    None unless all are of one kind.
-    """
-    numbers, units = {}, set()
-    for value in set(values):
-        if not (match := _QUANTITY.fullmatch(str(value))) or match[1].count(".") > 1:
-            return None
-        spelled = _SPELLINGS.get(match[2].lower(), match[2])
-        unit, size = _UNITS.get(spelled, (spelled, 1.0))
-        numbers[value] = float(Decimal(match[1]) * Decimal(str(size)))
-        # Zero needs no unit.
-        units |= {unit} if numbers[value] else set()
-    return (numbers, units.pop()) if len(units) == 1 else None
+    longer = (Scale(unit, float(TIME.units[unit])) for unit in ("d", "h", "min"))
+    return next((each for each in longer if seconds >= 3 * each.size), scale_for("s", seconds))
 
 
 def decimals_for(numbers: list[float], width: float) -> int:

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 Probability = Annotated[float, Field(ge=0, le=1)]
-Steps = Annotated[int, Field(ge=1, le=100_000)]
+StepCount = Annotated[int, Field(ge=1, le=100_000)]
 StepSize = Annotated[float, Field(ge=1e-9, le=100)]
 Strength = Annotated[float, Field(ge=0, le=1000)]
 Momentum = Annotated[float, Field(ge=0, lt=1)]

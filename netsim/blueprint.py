@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from netsim import physics
 from netsim.hardware import Link, Node
 from netsim.hardware.link import Drifted
-from netsim.heralding import Value
+from netsim.heralding import Numbers
 
 # What a `Step` does with a pair.
 DELIVER, DISCARD, FUSE, PURIFY, SWAP_AT_ONCE, SWAP_AT_LEFT_END, SWAP_AT_RIGHT_END = range(7)
@@ -50,14 +50,14 @@ class LinkFacts(NamedTuple):
         return self.settings.max_attempt_rate_hz
 
 
-def node_values(node: Node, drifted: Drifted) -> list[Value]:
+def node_values(node: Node, drifted: Drifted) -> list[Numbers]:
     """Those of a node's facts that can drift, which come first."""
     values = {**node.nominal, **drifted}
     rates_hz = [1 / values.get(name, math.inf) for name in ("coherence_time", "dephasing_time")]
     return [*rates_hz, *(values[name] for name in NodeFacts._fields[2:5])]
 
 
-def link_values(link: Link, drifted: Drifted) -> list[Value]:
+def link_values(link: Link, drifted: Drifted) -> list[Numbers]:
     """A link's success probability, the three correlations of its fresh pair, and its times."""
     paulis: Any = link.paulis_under(drifted)
     return [link.success_under(drifted), *physics.from_paulis(paulis), *link.times_under(drifted)]

@@ -12,30 +12,30 @@ import numpy as np
 
 from netsim.arrays import Floats
 
-Value = float | Floats
-Heralds = tuple[Value, Value, Value, Value]
-Arms = tuple[Value, Value]
+Numbers = float | Floats
+Heralds = tuple[Numbers, Numbers, Numbers, Numbers]
+Arms = tuple[Numbers, Numbers]
 """A value for each end of a link."""
 
 FAINT = 1e-150
 """Stands in for a photon that never arrives, so that the state of a herald stays defined."""
 
 
-def transmission(loss_db: Value) -> Value:
+def transmission(loss_db: Numbers) -> Numbers:
     """The chance that a photon survives this loss."""
     return 10.0 ** (-loss_db / 10)
 
 
-def in_any_mode(success: Value, modes: int) -> Value:
+def in_any_mode(success: Numbers, modes: int) -> Numbers:
     """1 − (1 − p)^M, which keeps its digits however small p is."""
     if modes == 1:
         return success
     with np.errstate(divide="ignore"):
-        chance: Value = -np.expm1(modes * np.log1p(-success))
+        chance: Numbers = -np.expm1(modes * np.log1p(-success))
     return chance
 
 
-def arrival_behind(success: Value, heralds: Callable[[float], Heralds]) -> Value:
+def arrival_behind(success: Numbers, heralds: Callable[[float], Heralds]) -> Numbers:
     """The chance of arrival at which `heralds` succeed so often, or else the nearest to it.
 
     Either kind of heralding succeeds with a·η² + b·η + c, so three points fix the curve.
@@ -44,11 +44,11 @@ def arrival_behind(success: Value, heralds: Callable[[float], Heralds]) -> Value
     a, b = 2 * (whole - 2 * half + c), 4 * half - whole - 3 * c
     excess = np.maximum(success - c, 0.0)
     root = np.sqrt(np.maximum(b**2 + 4 * a * excess, 0.0))
-    arrival: Value = np.minimum(2 * excess / np.maximum(b + root, FAINT), 1.0)
+    arrival: Numbers = np.minimum(2 * excess / np.maximum(b + root, FAINT), 1.0)
     return arrival
 
 
-def double_click(arrivals: Arms, bsm_success: Value, dark_counts: Value) -> Heralds:
+def double_click(arrivals: Arms, bsm_success: Numbers, dark_counts: Numbers) -> Heralds:
     """Each end sends a photon in one of two modes, and each mode must give exactly one click.
 
     `arrivals` are the chances that each end's photon is detected. Each mode has two detectors.
@@ -63,7 +63,7 @@ def double_click(arrivals: Arms, bsm_success: Value, dark_counts: Value) -> Hera
     return true + mixed / 4, flipped / 2 + mixed / 4, flipped / 2 + mixed / 4, mixed / 4
 
 
-def single_click(arrivals: Arms, bright: Arms, phase_noise: float, dark_counts: Value) -> Heralds:
+def single_click(arrivals: Arms, bright: Arms, phase_noise: float, dark_counts: Numbers) -> Heralds:
     """Each end emits with its probability `bright`, and exactly one of two detectors must click.
 
     `phase_noise` is the standard deviation of the two arms' difference in phase, in radians.

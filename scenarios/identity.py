@@ -44,7 +44,7 @@ _first_seen: dict[object, str] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class Provenance:
     """What a run's folder says about how the run was made."""
 
     identity: Identity
@@ -56,7 +56,7 @@ class Record:
     """The source of the Python objects, to read, if there are any."""
 
 
-def record(scenario: Scenario, *, home: str = "", fresh_code: str | None = None) -> Record:
+def record(scenario: Scenario, *, home: str = "", fresh_code: str | None = None) -> Provenance:
     """Identify a scenario.
 
     `home` leads from the run's folder to the one that keeps the handed-over data. A sweep gives
@@ -95,7 +95,7 @@ def record(scenario: Scenario, *, home: str = "", fresh_code: str | None = None)
         code_sha256=fresh_code or _as_loaded("qfedsim", own_code()),
         versions=stated,
     )
-    return Record(
+    return Provenance(
         identity=identity,
         settings=with_values(resolved, {key: home + name for key, name in kept.items()}),
         inputs={name: paths[key] for key, name in kept.items()},

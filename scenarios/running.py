@@ -15,7 +15,7 @@ from scenarios.identity import record
 from scenarios.loading import ScenarioSource, load
 from scenarios.plan import RunPlan, plan_run
 from scenarios.schema.scenario import Scenario, yaml_text
-from scenarios.simulation import Progress, simulate
+from scenarios.simulation import OnProgress, simulate
 
 _RUN_AN_EMPTY_NETWORK = "from netsim.kernel.handles import Kernel; Kernel().advance(0)"
 
@@ -27,7 +27,7 @@ def run(
     resume: bool = False,
     threads: int = 1,
     on_start: Callable[[Path, RunPlan], None] | None = None,
-    on_progress: Progress | None = None,
+    on_progress: OnProgress | None = None,
     trainer: Trainer | None = None,
     aggregator: Aggregator | None = None,
     uplink: Encoding | None = None,

@@ -19,7 +19,7 @@ from scenarios.traffic import EventTable, FlowSummary, NetworkSummary, Traffic, 
 from scenarios.traffic.usage import MOST_READINGS
 from scenarios.training_notes import training_notes
 
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
 
 _READINGS_A_ROUND = 2
 
@@ -41,7 +41,7 @@ class RunSummary(TypedDict):
 
 
 def simulate(
-    plan: RunPlan, writer: RunWriter, *, on_progress: Progress | None = None, threads: int = 1
+    plan: RunPlan, writer: RunWriter, *, on_progress: OnProgress | None = None, threads: int = 1
 ) -> RunSummary:
     """Run the clock to the end of the training, or else of the flows, and give the summary.
 

@@ -15,7 +15,7 @@ from analysis.quantities import decimals_for, setting_label
 from analysis.studies.comparison import Comparison
 from analysis.studies.frame import at_every_value, factors, names_by, setting_text
 
-Row = dict[Any, Any]
+EstimateRow = dict[Any, Any]
 
 _WIDEST_RATIO_IN_LINE = 30
 
@@ -49,7 +49,7 @@ def _cells(rows: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     return rows.assign(text=texts, printed=list(map(round, rows["value"], decimals)))
 
 
-def _decimals(rows: list[Row]) -> int:
+def _decimals(rows: list[EstimateRow]) -> int:
     """Three digits, or four if the spread is small."""
     values = [row["value"] for row in rows]
     usual = median([row["spread"] for row in rows if not math.isnan(row["spread"])] or [math.nan])
@@ -57,7 +57,7 @@ def _decimals(rows: list[Row]) -> int:
     return decimals_for([*values, usual], max(3 * usual, largest / 100) if usual else math.nan)
 
 
-def _text(row: Row, decimals: int, comparison: Comparison) -> str:
+def _text(row: EstimateRow, decimals: int, comparison: Comparison) -> str:
     value, low, high, spread = row["value"], row["low"], row["high"], row["spread"]
     if math.isnan(value):
         return NOTHING

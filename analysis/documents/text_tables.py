@@ -8,7 +8,7 @@ from analysis.documents.numbers import NOTHING, number_text
 from analysis.metrics import heading
 
 Record = Mapping[str, object]
-Keys = str | list[str]
+ColumnKeys = str | list[str]
 """A list, or one string with spaces between them."""
 
 _MOST_RECORDS = 200
@@ -32,7 +32,12 @@ class TextTable:
 
     @classmethod
     def of(
-        cls, title: str, records: Sequence[Record], keys: Keys, note: str = "", **headings: str
+        cls,
+        title: str,
+        records: Sequence[Record],
+        keys: ColumnKeys,
+        note: str = "",
+        **headings: str,
     ) -> Self:
         """A row for each record, with those `keys` that have any value.
 

@@ -6,4 +6,4 @@ from analysis.requirements.answer import Frontier, Requirement
 from analysis.runs.reader import Run
 from analysis.studies.comparison import Comparison
 
-Subject = Run | Sequence[Run] | Comparison | Requirement | Frontier
+Drawable = Run | Sequence[Run] | Comparison | Requirement | Frontier

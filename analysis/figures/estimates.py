@@ -15,9 +15,10 @@ from analysis.figures.panel import MOST_NAMED_ROWS, Panel, rows_height
 from analysis.figures.sheet import Drawing, Sheet
 from analysis.figures.style import MOST_LINES, PALE, characters_in, line_look, short, wrapped
 from analysis.figures.ticks import count_ticks, decades_if_wide, known, log_if_wide, log_scale
-from analysis.quantities import as_numbers, scale_for, setting_label
+from analysis.quantities import scale_for, setting_label
 from analysis.studies.comparison import Comparison
 from analysis.studies.frame import at_every_value, factors, names_by, setting_text
+from analysis.units import as_numbers
 
 _SHEET_CHARACTERS_A_CELL = 9
 _BRIGHTNESS = (0.3, 0.59, 0.11)
@@ -47,8 +48,8 @@ def _over_a_setting(
     key = max(reversed(numeric), key=lambda key: rows[key].nunique(), default=None)
     if key is None or rows[key].nunique() < 3 or np.isinf(rows[["value", "high"]]).any(axis=None):
         return None
-    numbers, unit = numeric[key]
-    scale = scale_for(unit, max(numbers.values()))
+    numbers, dimension = numeric[key]
+    scale = scale_for(dimension.unit if dimension else "", max(numbers.values()))
     rows, others = at_every_value(rows, key), [other for other in keys if other != key]
     rows = rows.assign(x=rows[key].map(numbers).astype(float) / scale.size)
     names = names_by(rows, others) if others else pd.Series("", rows.index)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from analysis.figures import (
-    Subject,
+    Drawable,
     accuracy,
     estimates,
     key_distance,
@@ -39,12 +39,12 @@ _OF_A_RUN = (
 )
 
 
-def drawings(subject: Subject, every: bool = True) -> Iterator[Drawing]:
+def drawings(subject: Drawable, every: bool = True) -> Iterator[Drawing]:
     """Unless `every` is set, figures that are constant or repeat another are left out."""
     return (each for each in _all(subject) if every or not each.dull)
 
 
-def _all(subject: Subject) -> Iterator[Drawing]:
+def _all(subject: Drawable) -> Iterator[Drawing]:
     if isinstance(subject, Run):
         remark = "" if subject.finished else "Unfinished run"
         yield from (replace(each, remark=remark) for kind in _OF_A_RUN for each in kind(subject))

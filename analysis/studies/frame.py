@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 from analysis.costs import costs_to_target
 from analysis.folders import PLAN, Json, RunFolderError, damaged
-from analysis.quantities import as_numbers
 from analysis.runs.manifest import SUMMARY
 from analysis.runs.reader import Run, load_run
 from analysis.runs.renamed import kind_stored_as_a2g, renamed_settings
 from analysis.studies.folder import failure_file, read_plan, run_folder
+from analysis.units import DIMENSIONS, Dimension, as_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 Folders = PathLike[str] | str | Sequence[PathLike[str] | str]
 
 _SECTIONS = ("network", "traffic", "learning", "custom", "inputs", "code")
-_UNIT_ENDINGS = {"s": "_s", "m": "_m", "Hz": "_hz", "dB": "_db", "dB/km": "_db_per_km"}
 _MOST_KEYS_IN_A_NAME = 3
 _MOST_FLOWS_APART = 10
 _DIGITS = 6
@@ -61,7 +60,7 @@ def is_study(folder: Path) -> bool:
 def factors(frame: "pd.DataFrame") -> list[str]:
     """The columns that tell a frame's groups apart."""
     names = [name for name in frame.columns if name == "variant" or _is_setting(name)]
-    numbers = {name + ending for name in names for ending in _UNIT_ENDINGS.values()}
+    numbers = {name + each.suffix for name in names for each in DIMENSIONS}
     return [name for name in names if name not in numbers and frame[name].nunique(dropna=False) > 1]
 
 
@@ -70,10 +69,10 @@ def with_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
     import pandas as pd
 
     for key in list(filter(_is_setting, frame.columns)):
-        sizes, unit = _sizes(frame[key])
-        if unit in _UNIT_ENDINGS:
+        sizes, dimension = _sizes(frame[key])
+        if dimension:
             numbers = frame[key].map(sizes).replace(math.inf, math.nan)
-            frame.insert(list(frame).index(key) + 1, key + _UNIT_ENDINGS[unit], numbers)
+            frame.insert(list(frame).index(key) + 1, key + dimension.suffix, numbers)
             frame[key] = pd.Categorical(frame[key], pd.Index(sizes), ordered=True)
     return frame
 
@@ -89,12 +88,12 @@ def in_order(frame: "pd.DataFrame") -> "pd.DataFrame":
     return frame.sort_values(factors(frame), key=ranks, kind="stable")
 
 
-def _sizes(settings: "pd.Series") -> tuple[dict[object, float], str]:
-    """Each setting's number, in order, and their unit. `null` sets no limit, so it comes last."""
+def _sizes(settings: "pd.Series") -> tuple[dict[object, float], Dimension | None]:
+    """Each setting's number, in order, and their kind. `null` sets no limit, so it comes last."""
     values = list(settings.dropna().unique())
-    numbers, unit = as_numbers(each for each in values if each != "null") or ({}, "")
+    numbers, dimension = as_numbers(each for each in values if each != "null") or ({}, None)
     sizes = {each: numbers.get(each, math.inf) for each in values if numbers}
-    return dict(sorted(sizes.items(), key=lambda item: item[1])), unit
+    return dict(sorted(sizes.items(), key=lambda item: item[1])), dimension
 
 
 def is_absent(setting: object) -> bool:

@@ -19,7 +19,7 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
-Cell = Annotated[
+CellText = Annotated[
     str,
     BeforeValidator(_as_text),
     WithJsonSchema({"type": ["string", "number", "boolean"], "title": "a cell"}),
@@ -31,7 +31,7 @@ ColumnName = Annotated[
     WithJsonSchema({"type": ["string", "integer"], "title": "a name"}),
 ]
 _Columns = Annotated[tuple[ColumnName, ...], BeforeValidator(_listed)]
-_Markers = Annotated[list[Cell], BeforeValidator(_listed)]
+_Markers = Annotated[list[CellText], BeforeValidator(_listed)]
 
 
 @checked
@@ -56,7 +56,7 @@ class SourceSettings:
     """The workbook's sheet; by default the first that has the label's column."""
     label: ColumnName | None = None
     """The table's column of classes."""
-    classes: Annotated[tuple[Cell, ...], Field(min_length=2)] | None = None
+    classes: Annotated[tuple[CellText, ...], Field(min_length=2)] | None = None
     """The classes to keep; all by default, sorted."""
     columns: _Columns = ()
     """The columns to learn from, in order; by default all but ids and dates, as in the file."""

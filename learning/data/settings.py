@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from learning.data.features import Scaling
-from learning.data.reading import Cell, SourceSettings
+from learning.data.reading import CellText, SourceSettings
 from learning.data.splitting import Split
 from learning.settings import checked
 
@@ -19,7 +19,7 @@ class _Choice:
     """A built-in data set; `breast_cancer` without `file`. The `_like` ones are synthetic."""
     rows: Annotated[int, Field(ge=10)] | None = None
     """Samples to take from a file, or to make: 20,000 of `fraud_like`, 2,000 of `dna_like`."""
-    positive: Cell | None = None
+    positive: CellText | None = None
     """Of two classes, the one that precision, recall and F1 speak of; by default the rarer."""
 
 

@@ -66,7 +66,7 @@ class EncodedSamples:
         states = kept[0] if kept else None
         if 0 < len(chosen) * simulator.working_bytes <= CHUNK_BYTES:
             return [self._chunk(chosen, states, simulator, processor)]
-        parts = _parts(len(chosen), simulator)
+        parts = chunk_slices(len(chosen), simulator)
         return (self._chunk(chosen[part], states, simulator, processor) for part in parts)
 
     def _chunk(
@@ -89,13 +89,13 @@ class EncodedSamples:
         if states is None:
             return None
         whole = SampleChunk(self._inputs, states, self.rows.labels)
-        chunks = [whole.part(samples) for samples in _parts(len(states), simulator)]
+        chunks = [whole.part(samples) for samples in chunk_slices(len(states), simulator)]
         for chunk in chunks:
             chunk.states[:] = simulator.encode(chunk.inputs, processor)
         self._kept[errors] = states, chunks
         return states, chunks
 
 
-def _parts(count: int, simulator: Simulator) -> list[slice]:
+def chunk_slices(count: int, simulator: Simulator) -> list[slice]:
     size = max(1, CHUNK_BYTES // simulator.working_bytes)
     return [slice(start, start + size) for start in range(0, count, size)]

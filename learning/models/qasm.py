@@ -58,7 +58,10 @@ def _position(error: Exception) -> str:
 
 class _Converter(ConvertVisitor):
     def _resolve_angle(self, node: ast.Expression, context: Any) -> Any:
-        """The importer knows no powers, no functions, and no products of a gate's arguments."""
+        """The importer knows no powers, no functions, and no products of a gate's arguments.
+
+        It has no public hook for angles, so setup.cfg bounds its version.
+        """
         match node:
             case ast.UnaryExpression(op=sign, expression=operand) if sign.name == "-":
                 return -self._resolve_angle(operand, context)

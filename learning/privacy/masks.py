@@ -12,7 +12,7 @@ from learning.arrays import Integers
 from learning.privacy.graphs import Edge
 
 KeyBits = NDArray[np.uint8]
-Keys = Mapping[Edge, KeyBits]
+EdgeKeys = Mapping[Edge, KeyBits]
 
 SEED_BITS = 256
 PRIME = 2**SEED_BITS + 297
@@ -23,7 +23,7 @@ NOBODY = -1
 _SEED_BYTES = SEED_BITS // 8
 
 
-def masked(words: Integers, clients: Sequence[int], keys: Keys, bits: int) -> Integers:
+def masked(words: Integers, clients: Sequence[int], keys: EdgeKeys, bits: int) -> Integers:
     """What `clients` send for their rows of `words`, given fresh `keys`.
 
     The first end of an edge adds its key, and the second subtracts it.
@@ -49,7 +49,7 @@ def total(messages: Integers, bits: int) -> Integers:
 class Pads:
     """A round's key on each edge between these `clients`. Every sum takes a fresh stretch of it."""
 
-    def __init__(self, clients: Sequence[int], keys: Keys) -> None:
+    def __init__(self, clients: Sequence[int], keys: EdgeKeys) -> None:
         self._clients, self._keys, self._used = clients, keys, 0
 
     def add(self, words: Integers, bits: int) -> Integers:
@@ -70,7 +70,7 @@ class SeededPads:
     """
 
     def __init__(
-        self, summed: Sequence[int], seeds: Keys, colluders: int, generator: np.random.Generator
+        self, summed: Sequence[int], seeds: EdgeKeys, colluders: int, generator: np.random.Generator
     ) -> None:
         self._clients, self._seeds, self._sums = summed, dict(seeds), 0
         answering: dict[int, list[int]] = {client: [] for client in summed}
@@ -93,7 +93,7 @@ class SeededPads:
         sent = self._masked(words, self._seeds, bits)
         return total(sent - self._masked(np.zeros_like(words), self.revealed, bits), bits)
 
-    def _masked(self, words: Integers, seeds: Keys, bits: int) -> Integers:
+    def _masked(self, words: Integers, seeds: EdgeKeys, bits: int) -> Integers:
         length = words.shape[1] * bits
         keys = {edge: expanded(seed, self._sums, length) for edge, seed in seeds.items()}
         return masked(words, self._clients, keys, bits)

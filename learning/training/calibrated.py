@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from learning.arrays import Floats
-from learning.settings import BatchSize, Steps, StepSize, checked
+from learning.settings import BatchSize, StepCount, StepSize, checked
 from learning.training.descent import Descent, batch_samples, gradient_workload
 from learning.training.interface import LocalProblem, LocalResult, Workload
 
@@ -18,13 +18,13 @@ class CalibratedSpsa:
     """Qiskit's SPSA: gains a/k^0.602 and c/k^0.101 in step k, with a calibrated in each round."""
 
     kind = "calibrated_spsa"
-    steps: Steps = 5
+    steps: StepCount = 5
     """Steps in a round, after the calibration."""
     perturbation: StepSize = 0.2
     """c: how far each parameter is moved, both ways, in the calibration and the first step."""
     first_step: StepSize = 2 * math.pi / 10
     """The calibration sets a so that the first step moves each parameter this far, on average."""
-    calibration_directions: Steps = 25
+    calibration_directions: StepCount = 25
     """The random directions along which the calibration measures the slope."""
     batch_size: BatchSize = None
     """A client with more samples than this draws so many for each estimate. `null` uses all."""

@@ -8,7 +8,7 @@ from pydantic import Field, InstanceOf
 
 from learning.arrays import Floats
 from learning.errors import SettingConflictError
-from learning.settings import Steps, StepSize, Strength, checked
+from learning.settings import StepCount, StepSize, Strength, checked
 from learning.training.controller import Controller, ControllerInputs, OuterStep
 from learning.training.descent import (
     batch_samples,
@@ -28,7 +28,7 @@ class DuqflProx(StepTrainer):
     With `mu` at zero and the other three parts off, it is `Spsa` with blocks × steps steps.
     """
 
-    steps: Steps = 5
+    steps: StepCount = 5
     """Steps in each block."""
     blocks: Annotated[int, Field(ge=1, le=1000)] = 5
     """Blocks in a round."""

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from learning.arrays import Floats
-from learning.settings import PYTHON_ONLY, BatchSize, Steps, StepSize, Strength, checked
+from learning.settings import PYTHON_ONLY, BatchSize, StepCount, StepSize, Strength, checked
 from learning.training.descent import (
     Decay,
     Descent,
@@ -23,7 +23,7 @@ PROXIMAL_STRENGTH = 0.01
 class StepTrainer:
     """What such trainers share. Each may give a setting another default."""
 
-    steps: Steps = 25
+    steps: StepCount = 25
     """Steps in a round."""
     learning_rate: StepSize = 0.05
     """The size of a step, before any decay."""
@@ -98,7 +98,7 @@ class FedProx(Spsa):
 
 @checked
 class _MiniBatchTrainer(StepTrainer):
-    steps: Steps = 10
+    steps: StepCount = 10
     decay: Decay = "cosine"
     batch_size: BatchSize = 32
 

@@ -12,8 +12,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from netsim.arrays import Floats
-from netsim.gym.slots import Flags, Integers, play_slot
+from netsim.arrays import Flags, Floats, Integers
+from netsim.gym.slots import play_slot
 from netsim.gym.spaces import NEEDS_RESET, chosen
 from netsim.hardware import Link, Node
 from netsim.network import Network

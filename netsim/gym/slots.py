@@ -7,9 +7,7 @@ would take twenty times the room, and a few hundred would outgrow the processor'
 import math
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
+from netsim.arrays import Flags, Integers
 from netsim.kernel import pairs
 from netsim.kernel.compiling import inner
 from netsim.kernel.lanes import interrupt
@@ -21,9 +19,6 @@ from netsim.policies.settings import NO_PAIR
 from netsim.policies.state import World
 from netsim.policies.view import View, view_at
 from qfedsim_jit import Function
-
-Flags = NDArray[np.bool_]
-Integers = NDArray[np.int64]
 
 _rules = rules_in(Path(__file__))
 

@@ -12,7 +12,7 @@ from netsim import heralding
 from netsim.drift import Drift, Quantity, Recalibration
 from netsim.errors import NetworkError, require_within
 from netsim.hardware.common import MAX_TIME_S, MIN_TIME_S, Delay, Failures, Hardware
-from netsim.heralding import Arms, Heralds, Value
+from netsim.heralding import Arms, Heralds, Numbers
 from netsim.parameters import NonNegative, Positive, Probability, check_fields
 from netsim.physics import Paulis
 
@@ -33,7 +33,7 @@ LINK_DRIFTS = {
     "flight_time": Quantity(high=MAX_TIME_S),
 }
 
-Drifted = Mapping[str, Value]
+Drifted = Mapping[str, Numbers]
 """The present values of whatever drifts, by those keys: floats, or arrays over time."""
 PauliErrors = Annotated[tuple[Probability, ...], Field(min_length=4, max_length=4)]
 _Bright = Annotated[float, Field(gt=0, le=0.5)]
@@ -144,17 +144,17 @@ class Link(Hardware):
         is_symmetric = self.station == 0.5 and not by_end
         return self if is_symmetric else replace(self, station=1 - self.station, **by_end)
 
-    def loss_db_under(self, drifted: Drifted) -> Value:
+    def loss_db_under(self, drifted: Drifted) -> Numbers:
         """The loss of the whole link."""
         if (given := drifted.get("loss", self.loss_db)) is not None:
             return given
         return drifted.get("attenuation", self.attenuation_db_per_km) * self.length_m / 1000
 
-    def success_under(self, drifted: Drifted) -> Value:
+    def success_under(self, drifted: Drifted) -> Numbers:
         """The probability that an attempt is heralded, truly or by a dark count."""
         return heralding.in_any_mode(self._mode_success(drifted), self.modes)
 
-    def paulis_under(self, drifted: Drifted) -> tuple[Value, Value, Value, Value]:
+    def paulis_under(self, drifted: Drifted) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         """A heralded pair's probabilities of no error and of X, Y and Z, before it decays."""
         own = self._own_paulis(drifted)
         if self.heralding == "double_click" and not (self.dark_counts or "dark_counts" in drifted):
@@ -166,10 +166,10 @@ class Link(Hardware):
         total = none + x + y + z
         return none / total, x / total, y / total, z / total
 
-    def times_under(self, drifted: Drifted) -> tuple[Value, Value, Value]:
+    def times_under(self, drifted: Drifted) -> tuple[Numbers, Numbers, Numbers]:
         """How long an attempt lasts, how long a message takes, and how old a heralded pair is."""
         stretch = 2 * max(self.station, 1 - self.station)
-        cycle_s: Value = self.heralding_delays * self.length_m / LIGHT_SPEED_M_PER_S
+        cycle_s: Numbers = self.heralding_delays * self.length_m / LIGHT_SPEED_M_PER_S
         if (flight_s := drifted.get("flight_time", self.flight_time_s)) is None:
             flight_s = self.length_m / LIGHT_SPEED_M_PER_S
         else:
@@ -241,7 +241,7 @@ class Link(Hardware):
             idle["flight_time_s"] = "beside both attempt_time_s and classical_delay_s"
         return idle
 
-    def _mode_success(self, drifted: Drifted) -> Value:
+    def _mode_success(self, drifted: Drifted) -> Numbers:
         given = drifted.get("success_probability", self.success_probability)
         return sum(self._heralds(self._arrivals(drifted), drifted)) if given is None else given
 
@@ -274,7 +274,7 @@ class Link(Hardware):
         bsm_success = drifted.get("bsm_success", self.bsm_success)
         return heralding.double_click(arrivals, bsm_success, dark_counts)
 
-    def _own_paulis(self, drifted: Drifted) -> tuple[Value, Value, Value, Value]:
+    def _own_paulis(self, drifted: Drifted) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         """Drift changes how often an error occurs, and keeps the mix of X, Y and Z."""
         if "fidelity" in drifted:
             error = 1 - drifted["fidelity"]
@@ -288,7 +288,7 @@ class Link(Hardware):
         return 1 - error, errors[0], errors[1], errors[2]
 
 
-def _by_end(value: Value | tuple[float, ...]) -> Arms:
+def _by_end(value: Numbers | tuple[float, ...]) -> Arms:
     return (value[0], value[1]) if isinstance(value, tuple) else (value, value)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from netsim.arrays import Floats
 from netsim.blueprint import FUSE, Arm, Blueprint, LinkFacts, NodeFacts
-from netsim.heralding import Value
+from netsim.heralding import Numbers
 from netsim.kernel import state
 from netsim.kernel.lanes import age_pairs, resize
 from netsim.kernel.loop import advance
@@ -100,11 +100,11 @@ class Kernel:
             link.most_attempting = min(self._qubits[one], self._qubits[other])
             link.takes_turns = link.most_attempting < _UNLIMITED
 
-    def set_node_values(self, index: int, values: Sequence[Value]) -> None:
+    def set_node_values(self, index: int, values: Sequence[Numbers]) -> None:
         """Take `blueprint.node_values`: numbers, or arrays over the window."""
         _fill(self._node_values, self.nodes.records[index], values)
 
-    def set_link_values(self, index: int, values: Sequence[Value]) -> None:
+    def set_link_values(self, index: int, values: Sequence[Numbers]) -> None:
         """Take `blueprint.link_values`: numbers, or arrays over the window."""
         # The bounds stand in for never and for always, and keep the arithmetic finite.
         success = np.minimum(np.maximum(values[0], 1e-200), 1 - 2**-53)
@@ -132,7 +132,7 @@ class Kernel:
 
 
 def _fill(
-    pool: RecordPool[Any], owner: state.NodeState | state.LinkState, values: Sequence[Value]
+    pool: RecordPool[Any], owner: state.NodeState | state.LinkState, values: Sequence[Numbers]
 ) -> None:
     columns = pool.floats[owner.values : owner.values + (WINDOW_STEPS if owner.drifts else 1)].T
     for column, value in zip(columns, values, strict=True):

@@ -54,7 +54,7 @@ class Hop:
         return self._load.get(self.ends, 0) + sum(self._load.get(end, 0) for end in self.ends) / 2
 
 
-Cost = Callable[[Hop], float | None]
+HopCost = Callable[[Hop], float | None]
 
 
 class RouteQuery:
@@ -88,7 +88,7 @@ class RouteQuery:
         """The link between `one` and `other`, with its hardware and its load."""
         return Hop(self._router, self._load, link_key(one, other))
 
-    def cheapest(self, cost: Cost, *, steady: bool = False) -> Path:
+    def cheapest(self, cost: HopCost, *, steady: bool = False) -> Path:
         """The path that is up with the least sum of costs. A `cost` of None rules a link out.
 
         `steady` promises that this very function always gives a link the same cost.
@@ -120,7 +120,7 @@ class Router:
         self.planner = Planner(network)
         self.weighs_load = False
         """Whether the rule has ever looked at the load. If so, its answers are not reused."""
-        self.searches: dict[Cost, PathSearch] = {}
+        self.searches: dict[HopCost, PathSearch] = {}
         self._rule = rule
         rounds = network.purification.fewest_link_rounds if network.purification else 0
         self._repeater_memories = 2 * (rounds + 1)

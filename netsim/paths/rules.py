@@ -9,7 +9,7 @@ from netsim import physics
 from netsim.errors import NetworkError
 from netsim.paths import forecast
 from netsim.paths.estimates import Estimate
-from netsim.paths.routing import Cost, Hop, RouteQuery, RoutingRule
+from netsim.paths.routing import Hop, HopCost, RouteQuery, RoutingRule
 
 _TINY = 1e-30
 RuleName = Literal["distance", "hops", "fidelity", "rate", "key_rate", "load"]
@@ -48,7 +48,7 @@ def _noisy_wait(hop: Hop) -> float:
 
 
 def _best(
-    query: RouteQuery, costs: Sequence[Cost], merit: Callable[[Estimate], tuple[float, ...]]
+    query: RouteQuery, costs: Sequence[HopCost], merit: Callable[[Estimate], tuple[float, ...]]
 ) -> Sequence[str]:
     """Neither rate nor fidelity is a sum over links. Each cost proposes; the estimate picks."""
 

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from netsim.arrays import Flags, Integers
 from netsim.policies.compiling import rules
 from netsim.policies.settings import NO_PAIR
 from netsim.policies.view import View
 
 Counts = NDArray[np.int64]
 """For each link, how many of its pairs may be used."""
-Flags = NDArray[np.bool_]
-Links = Sequence[int] | NDArray[np.int64]
+LinkNumbers = Sequence[int] | Integers
 _UNREACHED = -1
 _ALMOST_NONE_HZ = 1e-100
 """Ranks a claim behind those of links that have no memory yet."""
@@ -264,7 +264,7 @@ def _shortest_paths(net: View, request: int, usable: Counts) -> Counts:
 
 
 @rules.inner
-def _serve(net: View, request: int, paths: Links) -> None:
+def _serve(net: View, request: int, paths: LinkNumbers) -> None:
     """Join the oldest pairs along the paths. Where two share a link, each takes its own pair."""
     pairs, source, targets = (
         np.empty(len(paths), np.int64),
@@ -305,7 +305,7 @@ def _outranks(net: View, request: int, other: int) -> bool:
 
 
 @rules.inner
-def _count(links: Links, link: int) -> int:
+def _count(links: LinkNumbers, link: int) -> int:
     count = 0
     for each in links:
         count += each == link

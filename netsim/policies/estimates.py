@@ -16,7 +16,7 @@ from netsim.policies.settings import Policy
 from netsim.requests import Request
 
 Planned = Sequence[tuple[Plan, Request]]
-Span = tuple[float, float] | None
+Bounds = tuple[float, float] | None
 
 _ENOUGH = ((1000, 0), (100, 100_000), (1, 1_000_000))
 """A sample ends at the first of these that it reaches: so many pairs a request, from so many link
@@ -37,7 +37,7 @@ class _Sample:
 
 
 def estimates_under(
-    policy: Policy, network: Description, planned: Planned, during_s: Span
+    policy: Policy, network: Description, planned: Planned, during_s: Bounds
 ) -> list[Estimate | None]:
     """For endless requests that wait together. None for one that the policy does not serve.
 
@@ -74,7 +74,7 @@ def progress_under(
 
 
 def _samples(
-    policy: Policy, network: Description, planned: Planned, during_s: Span
+    policy: Policy, network: Description, planned: Planned, during_s: Bounds
 ) -> Iterator[_Sample]:
     """One sample, again each time that it has grown, until no more pairs come."""
     from netsim.policies.handles import PolicyKernel, PolicyRequest  # loads numba

@@ -29,7 +29,7 @@ INLINED = {"forceinline": True, "boundscheck": False, "no_cfunc_wrapper": True}
 _COMMAND = types.FunctionType(types.int64(types.int64))
 
 
-class Command(ctypes.Structure):
+class EntryPointer(ctypes.Structure):
     """Room for numba's pointer to an `entry` that takes an address."""
 
     _fields_ = (("words", ctypes.c_uint64 * 4),)
@@ -40,7 +40,7 @@ class Command(ctypes.Structure):
 
 
 def call(command: Any, address: Any) -> int:
-    """Compiled code is given a `Command`, and plain Python the function itself."""
+    """Compiled code is given a `EntryPointer`, and plain Python the function itself."""
     return cast(int, command(address))
 
 

@@ -8,7 +8,7 @@ from ctypes import Structure
 
 from netsim.kernel.records import Index, Records, index_constants, record
 from netsim.kernel.state import NetworkState
-from netsim.policies.pointers import Command, record_finder
+from netsim.policies.pointers import EntryPointer, record_finder
 
 # What else a slot can stand for among the events.
 TICK, TIMER, SWITCH = range(100, 103)
@@ -151,8 +151,8 @@ class World(Structure):
     """The links at each node in turn, and where those of each node begin."""
     state: Records[float]
     """The policy's own."""
-    step: Command
-    act: Command
+    step: EntryPointer
+    act: EntryPointer
     address: int
     """Its own, which those two commands take."""
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from learning.errors import SettingConflictError
 from learning.federation.qos import Instability
-from learning.settings import Probability, Steps, checked
+from learning.settings import Probability, StepCount, checked
 from netsim.requests import LaneCount
 
 MAX_ROUNDS = 1_000_000
@@ -79,7 +79,7 @@ class TrainingSettings:
     """The most rounds to run."""
     regional_rounds: Annotated[int, Field(ge=1, le=1000)] = 1
     """With `regions`, the rounds that each region holds by itself in one round of the server's."""
-    personal: Annotated[list[str], Field(min_length=1)] | str | Steps | None = None
+    personal: Annotated[list[str], Field(min_length=1)] | str | StepCount | None = None
     """Gives each client a model of its own: the names of weights that stay with it and are never
     sent, such as `output` or `last_layer`, or a number of steps that fine-tune the global model."""
     lanes: LaneCount | None = None

@@ -11,14 +11,14 @@ from analysis import RunWriter
 from learning.arrays import Floats
 from learning.federation.qos import CLASSICAL_LINK, LinkReading, pooled, read_exactly
 from learning.privacy.graphs import Edge
-from learning.privacy.masks import SEED_BITS, KeyBits, Keys, expanded
+from learning.privacy.masks import SEED_BITS, EdgeKeys, KeyBits, expanded
 from netsim.keys import KeyBlock, KeyStore, RelayedKey
 from netsim.keys.store import BUDGET_SPENT
 from scenarios.federation.assignments import Row
 from scenarios.federation.courier import Courier, Waiting
 from scenarios.privacy.key_plan import EXCHANGE_BITS, KeyPlan
 from scenarios.privacy.mask_graph import MAX_CLIENTS
-from scenarios.privacy.rounds import Links
+from scenarios.privacy.rounds import LinkReadings
 from scenarios.routes import Route
 
 _PAIRS_READ_FOR_QOS = 4096
@@ -103,7 +103,7 @@ class KeyRing:
             yield self._changed | alarm
         return set(clients)
 
-    def take(self, cohort: Collection[int], bits: int) -> Keys:
+    def take(self, cohort: Collection[int], bits: int) -> EdgeKeys:
         """From each of the cohort's edges that holds enough: fresh `bits`, or a fresh seed."""
         edges = self._stocked(cohort)
         if not self._has_seeds:
@@ -112,7 +112,7 @@ class KeyRing:
         self._sums += 1
         return {edge: expanded(self._seeds[edge], self._sums, SEED_BITS) for edge in edges}
 
-    def quality(self, cohort: Collection[int], bits: int) -> Links:
+    def quality(self, cohort: Collection[int], bits: int) -> LinkReadings:
         """By client, the pairs behind its key, and the mean time that so many bits of it took."""
         edges: dict[int, list[Edge]] = {client: [] for client in cohort}
         for edge in self._stocked(cohort):
@@ -173,7 +173,7 @@ class KeyRing:
         lacking = (self._supplies[edge] for edge in self._lacking(clients))
         return sum(supply.making and not supply.failure for supply in lacking)
 
-    def _take(self, edges: Iterable[Edge], bits: int) -> Keys:
+    def _take(self, edges: Iterable[Edge], bits: int) -> EdgeKeys:
         keys = {edge: self._supplies[edge].store.take(bits) for edge in edges}
         rows = [self._supplies[edge].row(self._env.now, "used", bits) for edge in keys]
         self._writer.append("keys", rows)

@@ -15,7 +15,7 @@ from learning.privacy import masked_sum
 from learning.privacy.directions import Reading
 from learning.privacy.groups import Group, NoSumError
 from learning.privacy.masked_sum import ModularSum
-from learning.privacy.masks import Keys, Pads, SeededPads
+from learning.privacy.masks import EdgeKeys, Pads, SeededPads
 from learning.settings import checked
 from netsim.randomness import stream
 from scenarios.errors import blame
@@ -56,7 +56,7 @@ class _Messages(NamedTuple):
 
     cohort: Cohort
     bits: int
-    keys: Keys
+    keys: EdgeKeys
 
 
 class MaskedSums(PrivateSums):
@@ -245,7 +245,9 @@ class MaskedSums(PrivateSums):
             raise NoSumError("training ended", late=True)
         return missing
 
-    def _received(self, now: OpenRound, sent: Cohort, keys: Keys, missing: Collection[str]) -> Sum:
+    def _received(
+        self, now: OpenRound, sent: Cohort, keys: EdgeKeys, missing: Collection[str]
+    ) -> Sum:
         """The sum of those who are left."""
         if self._privacy.has_seeds:
             cohort = self._unmasked(sent, keys, missing)
@@ -269,7 +271,7 @@ class MaskedSums(PrivateSums):
         read = partial(self._read, cohort, add, shares.unit)
         return self._sum(now, cohort, read, shares.drawn(self._noise.size, generators))
 
-    def _unmasked(self, cohort: Cohort, seeds: Keys, missing: Collection[str]) -> Cohort:
+    def _unmasked(self, cohort: Cohort, seeds: EdgeKeys, missing: Collection[str]) -> Cohort:
         """As many whole groups as still hide each other. Part of a group would single one out."""
         groups = [group for group in cohort.groups if set(group).isdisjoint(missing)]
         # The ring has already found that the whole cohort does.

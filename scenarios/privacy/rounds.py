@@ -34,7 +34,7 @@ from scenarios.privacy.plan import REPORT, PrivatePlan
 STEP = ""
 """Among a client's vectors, the name of its step. The others are its trainer's extra vectors."""
 
-Links = Mapping[str, tuple[LinkReading, float]]
+LinkReadings = Mapping[str, tuple[LinkReading, float]]
 """By client, the pairs behind its part in a sum, and the time that those took."""
 Read = Callable[[str, Floats, float], tuple[Reading | None, float]]
 """Sums a vector of some name, from the clients' weighted coordinates and the sum's spread.
@@ -227,7 +227,9 @@ class PrivateSums(Transport):
             raise NoSumError("no group was whole")
         return whole
 
-    def _weigh(self, now: OpenRound, owner: Group, groups: Sequence[Group], links: Links) -> Cohort:
+    def _weigh(
+        self, now: OpenRound, owner: Group, groups: Sequence[Group], links: LinkReadings
+    ) -> Cohort:
         """Each group gets what the rule gives its members, from their pairs and their latency."""
         works, qos, participants = now.works_of(*groups), self.federation.settings.qos, []
         for work in works:

@@ -11,14 +11,14 @@ from netsim.policies import Policy
 from netsim.policies.estimates import progress_under
 from netsim.requests import Request
 
-Demand = tuple[str, str | tuple[str, ...], float]
+PairsWanted = tuple[str, str | tuple[str, ...], float]
 """A source, its target or the members of a GHZ state, and how many pairs or states they want."""
 
 _MOST_PAIRS_SAMPLED = 500
 """Under a policy, the demands are run in miniature, with so many pairs for the largest."""
 
 
-def shared_time_s(network: Network, demands: Sequence[Demand], lanes: int | None) -> float:
+def shared_time_s(network: Network, demands: Sequence[PairsWanted], lanes: int | None) -> float:
     """The longest of what the slowest request, the busiest node and the busiest link need."""
     if network.policy and demands:
         return _time_under_s(network.policy, network, demands)
@@ -44,7 +44,7 @@ def shared_time_s(network: Network, demands: Sequence[Demand], lanes: int | None
     )
 
 
-def _time_under_s(policy: Policy, network: Network, demands: Sequence[Demand]) -> float:
+def _time_under_s(policy: Policy, network: Network, demands: Sequence[PairsWanted]) -> float:
     scale = _MOST_PAIRS_SAMPLED / max(count for _, _, count in demands)
     requests = [
         Request(source=source, target=target, pairs=math.ceil(scale * count))

@@ -14,7 +14,7 @@ import pyarrow.csv
 from learning.arrays import Integers
 
 Cells = list[str]
-Grid = Sequence[Cells]
+CellRows = Sequence[Cells]
 
 _SEPARATORS = "\t;|,"
 """Commas come last, since they may be decimal marks. Spaces separate if none of these does."""
@@ -34,7 +34,7 @@ def read_text(path: Path, most_bytes: int) -> bytes:
     return text
 
 
-def top_rows(text: bytes, count: int) -> dict[str, Grid]:
+def top_rows(text: bytes, count: int) -> dict[str, CellRows]:
     """The first rows under each separator that the text may have.
 
     The header then tells which it is. A sniffer, which cannot know the header's names, takes the
@@ -43,7 +43,7 @@ def top_rows(text: bytes, count: int) -> dict[str, Grid]:
     lines = text[:_LONGEST_ROW_BYTES].splitlines()
     top = b"\n".join(lines[: min(count, len(lines) - (len(text) > _LONGEST_ROW_BYTES))])
 
-    def grid(separator: str) -> Grid:
+    def grid(separator: str) -> CellRows:
         rows = {
             number: [cell.strip() for cell in row.values()]
             for numbers, cells in _by_width(top, separator, 1)
@@ -59,7 +59,7 @@ def filled(cells: Cells) -> int:
     return sum(map(bool, cells))
 
 
-def is_split(grid: Grid) -> bool:
+def is_split(grid: CellRows) -> bool:
     """Whether most of its rows have several cells."""
     return 2 * sum(filled(cells) > 1 for cells in grid) > sum(map(any, grid))
 
@@ -98,7 +98,7 @@ def rows_below(
     return in_order, np.sort(rows), comments
 
 
-def has_row_names(header: Cells, below: Grid, separator: str, text: bytes) -> bool:
+def has_row_names(header: Cells, below: CellRows, separator: str, text: bytes) -> bool:
     """Whether each row starts with a name that the header has no cell for, as R writes tables."""
     rows = [cells for cells in below if any(cells)]
     if any(len(cells) != len(header) + 1 for cells in rows) or not any(row[-1] for row in rows):

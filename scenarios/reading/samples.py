@@ -13,7 +13,7 @@ from learning.data.sources.numerals import readings
 from learning.data.sources.tables import tabulate
 from learning.data.steps import needed_columns
 from learning.errors import DataError, listing
-from scenarios.reading.delimited import Cells, Grid, filled
+from scenarios.reading.delimited import CellRows, Cells, filled
 from scenarios.reading.suffixes import PARQUET, WORKBOOKS, is_delimited
 from scenarios.reading.tables import SAVE_AS, Header, read_table
 
@@ -43,7 +43,7 @@ def load_new_rows(path: Path, extraction: Extraction, sheet: str | None) -> Tabl
         raise ValueError("the model was trained on an array; give .npy, .npz or IDX files")
     wanted = set(map(column_key, names))
 
-    def names_most_columns(row: Cells, below: Grid) -> bool:
+    def names_most_columns(row: Cells, below: CellRows) -> bool:
         return 2 * len(wanted.intersection(map(column_key, row))) >= len(wanted)
 
     header = Header(
@@ -63,7 +63,7 @@ def _read(path: Path, header: Header, sheet: str | None) -> Table:
     return read_table(path, header, MOST_BYTES, sheet)
 
 
-def _names_label(label: str, row: Cells, below: Grid) -> bool:
+def _names_label(label: str, row: Cells, below: CellRows) -> bool:
     """Whether `row` names the label's column, and is no sample like those below it."""
     keys = [column_key(cell) for cell in row]
     if label not in keys:

@@ -13,7 +13,7 @@ import pyarrow.parquet
 from learning.data.sources.cells import Table
 from learning.errors import listing
 from scenarios.reading import delimited, workbooks
-from scenarios.reading.delimited import Cells, Grid, filled
+from scenarios.reading.delimited import CellRows, Cells, filled
 from scenarios.reading.suffixes import PARQUET, WORKBOOKS
 
 MOST_CELLS = 250_000_000
@@ -26,7 +26,7 @@ SAVE_AS = "save it as CSV (UTF-8), TSV, xlsx or Parquet"
 class Header:
     """What a reader looks for among a file's first rows."""
 
-    fits: Callable[[Cells, Grid], bool] | None
+    fits: Callable[[Cells, CellRows], bool] | None
     """Whether a row, above these others, is it. With None, columns go by position from 0."""
     refusal: Callable[[Cells], ValueError]
     """What is raised if no row is, given the one most like a header."""
@@ -34,13 +34,13 @@ class Header:
     may_be_wider: bool = False
     """Whether rows of text may lack their last cells, which are then empty."""
 
-    def find(self, grids: Mapping[str, Grid]) -> dict[str, tuple[Cells, int]]:
+    def find(self, grids: Mapping[str, CellRows]) -> dict[str, tuple[Cells, int]]:
         """For each grid with a table, its columns' names and how many rows lie above its first."""
         if found := {key: each for key, grid in grids.items() if (each := self._find_in(grid))}:
             return found
         raise self.refusal(max(chain(*grids.values()), key=filled, default=[]))
 
-    def _find_in(self, grid: Grid) -> tuple[Cells, int] | None:
+    def _find_in(self, grid: CellRows) -> tuple[Cells, int] | None:
         candidates = []
         for row in (at for at, cells in enumerate(grid) if filled(cells) >= self.narrowest):
             cells, below = grid[row], grid[row + 1 :]
@@ -108,7 +108,7 @@ def _read_workbook(path: Path, header: Header, wanted: str | None) -> Table:
     return replace(Table.under([names[at] for at in used], cells.select(used), rows), notes=notes)
 
 
-def _skipped(titles: Grid, comments: list[int]) -> tuple[str, ...]:
+def _skipped(titles: CellRows, comments: list[int]) -> tuple[str, ...]:
     rows = [number for number, cells in enumerate(titles, 1) if any(cells)] + sorted(comments)
     return (f"Not read, as titles or comments: the rows {listing(rows)}.",) if rows else ()
 

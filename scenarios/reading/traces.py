@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from analysis.units import DIMENSIONS, TIME, Dimension
 from learning.arrays import Floats
 from learning.data.sources.cells import Table, describe
 from netsim.drift import Trace
 from netsim.errors import NetworkError
 from netsim.topology.attributes import plain
 from scenarios.reading.tables import Header, read_table
-from scenarios.units import DIMENSIONS, TIME, Dimension
 
 MAX_TRACE_BYTES = 50_000_000
 _LATEST_START_S = 1e8

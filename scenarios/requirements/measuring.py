@@ -19,7 +19,7 @@ from scenarios.studies.jobs import Variation
 from scenarios.studies.plan import label
 from scenarios.studies.session import StudySession, reuse_notes
 
-Request = tuple[float, int]
+RunAt = tuple[float, int]
 _SEED_LIMIT = 2**63
 
 
@@ -39,12 +39,12 @@ class Measurer:
         self, session: StudySession, base: Scenario, span: Span, metrics: Sequence[str]
     ) -> None:
         self._session, self._base, self._span, self._metrics = session, base, span, metrics
-        self._readings: dict[tuple[str, Request], _Reading] = {}
+        self._readings: dict[tuple[str, RunAt], _Reading] = {}
         self._results: list[Json] = []
         self.reuse_notes: list[str] = []
 
     def measure(
-        self, requests: Sequence[Request], fixed: Mapping[str, object], metric: str
+        self, requests: Sequence[RunAt], fixed: Mapping[str, object], metric: str
     ) -> list[float]:
         """The metric at each setting and run number, with `fixed` values for other keys."""
         if not self._readings:
@@ -77,7 +77,7 @@ class Measurer:
         if reused := len(self._session.reused):
             yield f"{reused:,} of the {len(readings):,} runs were in the folder already"
 
-    def _read(self, requests: Sequence[Request], fixed: Mapping[str, object]) -> None:
+    def _read(self, requests: Sequence[RunAt], fixed: Mapping[str, object]) -> None:
         numbers: dict[float, list[int]] = {}
         for value, number in requests:
             if (repr(fixed), (value, number)) not in self._readings:

@@ -1,6 +1,5 @@
 """A range such as `1 ms:10 s` and a target such as `test_accuracy>=0.9`, read and checked."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,13 +7,13 @@ from dataclasses import replace
 from typing import cast
 
 from analysis.requirements.question import Relation, Span, Target
+from analysis.units import DIMENSIONS, as_numbers, split_unit
 from scenarios.errors import InputError, option
 from scenarios.key_paths import value_at
 from scenarios.loading import with_settings
 from scenarios.schema.scenario import Scenario
-from scenarios.units import DIMENSIONS, Dimension, split_unit
 
-Ends = str | Sequence[object]
+RangeEnds = str | Sequence[object]
 """A range as `"0:0.6"`, or as its two ends."""
 
 _TARGET = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*(\S.*?)\s*")
@@ -32,17 +31,15 @@ def parse_target(text: str) -> Target:
             "such as 'test_accuracy>=0.9'. In a shell, put it in quotes"
         )
     metric, relation, threshold = match.groups()
-    number = _number(threshold.removesuffix("%"))
-    if number is not None and threshold.endswith("%"):
-        number /= 100
-    if number is None and (dimension := split_unit(metric)[1]):
-        number = _quantity(threshold, dimension)
-    if number is None:
+    figure = threshold.removesuffix("%")
+    numbers, kind = as_numbers([figure]) or ({}, None)
+    if not numbers or (kind and (kind is not split_unit(metric)[1] or figure != threshold)):
         raise InputError(f"{place}: {threshold} is no value of {metric}; expected a number")
+    number = numbers[figure] / (1 if figure == threshold else 100)
     return Target(metric=metric, relation=cast(Relation, relation), threshold=number)
 
 
-def parse_range(base: Scenario, key: str, ends: Ends) -> Span:
+def parse_range(base: Scenario, key: str, ends: RangeEnds) -> Span:
     """The scenario's own rules decide whether `key` takes these values, and only whole ones."""
     given = ends.split(":") if isinstance(ends, str) else ends
     if not isinstance(given, Sequence) or len(given) != 2:
@@ -52,10 +49,16 @@ def parse_range(base: Scenario, key: str, ends: Ends) -> Span:
     place = f"{option('vary')} {key}={given[0]}:{given[1]}"
     if key == "seed":
         raise InputError(f"{place}: the search chooses the seeds itself")
-    (low, high), unit = _numbers(given, place)
+    numbers, kind = as_numbers(map(str, given)) or ({}, None)
+    if not numbers:
+        raise InputError(
+            f"{place}: expected two numbers, or two quantities of one kind with a unit each, "
+            "such as 1ms:10s"
+        )
+    low, high = min(numbers.values()), max(numbers.values())
     if low == high:
         raise InputError(f"{place}: expected two different ends")
-    span = Span(key=key, low=low, high=high, unit=unit)
+    span = Span(key=key, low=low, high=high, unit=kind.unit if kind else "")
     inner_low, inner_high = (_accepted(base, span, end) for end in (low, high))
     span = replace(span, low=inner_low, high=inner_high, from_zero=low == 0)
     highest = changed(base, {key: setting(span, span.high)})
@@ -68,30 +71,13 @@ def parse_range(base: Scenario, key: str, ends: Ends) -> Span:
 def setting(span: Span, value: float) -> object:
     """A value of the range as a scenario spells it."""
     for dimension in DIMENSIONS:
-        if span.unit == _base_unit(dimension):
+        if span.unit == dimension.unit:
             return dimension.format(value)
     return int(value) if value.is_integer() else value
 
 
 def changed(base: Scenario, settings: Mapping[str, object]) -> Scenario:
     return Scenario.from_document(with_settings(base.document(), settings, option("vary")))
-
-
-def _numbers(given: Sequence[object], place: str) -> tuple[list[float], str]:
-    plain = [_number(each) for each in given]
-    if None not in plain:
-        return sorted(each for each in plain if each is not None), ""
-    for dimension in DIMENSIONS:
-        # Zero needs no unit.
-        values = [
-            0.0 if n == 0 else _quantity(e, dimension) for e, n in zip(given, plain, strict=True)
-        ]
-        if None not in values:
-            return sorted(each for each in values if each is not None), _base_unit(dimension)
-    raise InputError(
-        f"{place}: expected two numbers, or two quantities of one kind with a unit each, "
-        "such as 1ms:10s"
-    )
 
 
 def _accepted(base: Scenario, span: Span, end: float) -> float:
@@ -105,20 +91,3 @@ def _accepted(base: Scenario, span: Span, end: float) -> float:
             return inside
         raise
     return end
-
-
-def _number(value: object) -> float | None:
-    with suppress(ValueError):
-        if math.isfinite(number := float(str(value))):
-            return number
-    return None
-
-
-def _quantity(value: object, dimension: Dimension) -> float | None:
-    with suppress(ValueError):
-        return dimension.parse(value)
-    return None
-
-
-def _base_unit(dimension: Dimension) -> str:
-    return next(unit for unit, size in dimension.units.items() if size == "1")

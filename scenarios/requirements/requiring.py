@@ -14,8 +14,8 @@ from analysis.requirements.question import POINTS, PRECISION, RUNS, AllOf, Span
 from analysis.requirements.search import FEWEST_RUNS, search
 from scenarios.errors import InputError, option
 from scenarios.loading import ScenarioSource, load
-from scenarios.requirements.measuring import Measurer, Request
-from scenarios.requirements.parsing import Ends, parse_range, parse_target, setting
+from scenarios.requirements.measuring import Measurer, RunAt
+from scenarios.requirements.parsing import RangeEnds, parse_range, parse_target, setting
 from scenarios.schema.scenario import Scenario
 from scenarios.schema.study import MOST_RUNS
 from scenarios.studies.session import StudySession
@@ -28,7 +28,7 @@ def require(
     scenario: ScenarioSource,
     out: str | Path,
     *,
-    vary: Mapping[str, Ends],
+    vary: Mapping[str, RangeEnds],
     target: str | Sequence[str],
     runs: int = RUNS,
     precision: float = PRECISION,
@@ -83,7 +83,7 @@ def require(
         answer_for = partial(Requirement, span=span, folder=session.folder)
 
         def oracle(
-            others: Mapping[str, object], metric: str, asked: Sequence[Request]
+            others: Mapping[str, object], metric: str, asked: Sequence[RunAt]
         ) -> list[float]:
             values = measurer.measure(asked, others, metric)
             if on_progress:
@@ -178,7 +178,7 @@ def _folder_notes(session: StudySession) -> Iterator[str]:
 
 def _description(
     scenario: ScenarioSource,
-    vary: Mapping[str, Ends],
+    vary: Mapping[str, RangeEnds],
     goal: AllOf,
     overrides: Mapping[str, object],
 ) -> str:

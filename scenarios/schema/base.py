@@ -18,8 +18,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError, core_schema
 
+from analysis.units import LENGTH, TIME, Dimension
 from netsim.topology.graph import CONTROL_CHARACTER
-from scenarios.units import LENGTH, TIME, Dimension
 
 SHORT_FORM = "the name alone"
 """In the JSON Schema, the title of a form's name where it stands for the whole mapping."""

@@ -8,7 +8,7 @@ from scenarios.schema.base import Section
 from scenarios.schema.roles import by_kind
 
 Repeats = Annotated[int, Field(ge=1, le=10)]
-Scale = Annotated[float, Field(gt=0, le=100)]
+LogitScale = Annotated[float, Field(gt=0, le=100)]
 
 
 class AngleMap(Section):
@@ -73,7 +73,7 @@ class LogitOutput(Section):
     """The readout, scaled, is a logit."""
 
     kind: Literal["logit"] = "logit"
-    scale: Scale = 8.0
+    scale: LogitScale = 8.0
     """With two classes, the first one's logit is this times the mean of the ±1 readout."""
 
 
@@ -87,7 +87,7 @@ class LinearOutput(Section):
     """A trained linear layer turns the readout into logits."""
 
     kind: Literal["linear"] = "linear"
-    scale: Scale = 8.0
+    scale: LogitScale = 8.0
     """What multiplies the readout's means before the layer."""
 
 

@@ -24,7 +24,7 @@ from scenarios.errors import SettingError, blame
 from scenarios.objects.source_files import path_sha256
 from scenarios.reading.suffixes import PARQUET, WORKBOOKS
 from scenarios.schema.base import InputPath
-from scenarios.schema.derived import Keys, keys_of, section_of
+from scenarios.schema.derived import DerivedSection, keys_of, section_of
 from scenarios.schema.roles import Form, Role
 
 GENERATED_ROWS = {"fraud_like": 20_000, "dna_like": 2_000}
@@ -44,7 +44,7 @@ _SOURCE_KEYS = {"rows", *(each.name for each in fields(SourceSettings))}
 
 
 @keys_of(DataSettings)
-class DataSection(Keys):
+class DataSection(DerivedSection):
     """The samples, and how the clients share them."""
 
     file: InputPath | None = None

@@ -26,15 +26,15 @@ from typing import (
 
 from pydantic import Field, GetPydanticSchema, ValidationError, create_model, model_validator
 
+from analysis.units import Dimension, split_unit
 from netsim.parameters import Key
 from scenarios.errors import blame
 from scenarios.schema.base import Section, quantity
-from scenarios.units import Dimension, split_unit
 
 _FIELDS = "__dataclass_fields__"
 
 
-class Keys(Section):
+class DerivedSection(Section):
     """A section that has the fields of a dataclass as keys."""
 
     describes: ClassVar[Any]
@@ -57,7 +57,7 @@ class Keys(Section):
             raise error.errors()[0].get("ctx", {}).get("error", error) from None
 
 
-class Settings(Keys):
+class Settings(DerivedSection):
     """A section that describes one object, and nothing else."""
 
     def build(self, **context: object) -> Any:
@@ -74,7 +74,7 @@ class Complete(Settings):
         return self
 
 
-_Keys = TypeVar("_Keys", bound=Keys)
+_Keys = TypeVar("_Keys", bound=DerivedSection)
 
 
 def keys_of(kind: Any, *, without: Collection[str] = ()) -> Callable[[type[_Keys]], type[_Keys]]:

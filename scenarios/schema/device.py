@@ -9,12 +9,12 @@ from pydantic import (
     model_validator,
 )
 
+from analysis.units import split_unit
 from scenarios.devices import DEVICE_DRIFTS, Device
 from scenarios.errors import SettingError, blame
 from scenarios.schema.base import Overlay, Section
-from scenarios.schema.derived import Keys, form, keys_of
+from scenarios.schema.derived import DerivedSection, form, keys_of
 from scenarios.schema.drift import drift_keys
-from scenarios.units import split_unit
 
 _DRIFT = create_model(
     "DeviceDrift",
@@ -26,7 +26,7 @@ _CALIBRATED = {"one_qubit_error", "two_qubit_error", "readout_error", "gate_time
 
 
 @keys_of(Device)
-class DeviceSection(Keys):
+class DeviceSection(DerivedSection):
     """Each client's processor. By default it is free of errors."""
 
     drift: Annotated[Section, form(_DRIFT)] = Field(default_factory=_DRIFT)

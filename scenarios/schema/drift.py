@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, create_model
 
+from analysis.units import Dimension, split_unit
 from netsim import drift
 from netsim.drift.kinds import MIN_PERIOD_S
 from netsim.parameters import Probability
 from scenarios.schema.base import InputPath, Seconds, Section, quantity
 from scenarios.schema.derived import Settings, keys_of
 from scenarios.schema.roles import Form, Role
-from scenarios.units import Dimension, split_unit
 
-Period = Annotated[Seconds, Field(ge=MIN_PERIOD_S)]
+PeriodSeconds = Annotated[Seconds, Field(ge=MIN_PERIOD_S)]
 """The time scale of something that recurs."""
 
 

@@ -4,9 +4,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from analysis.units import DIMENSIONS
 from scenarios.schema.meanings import meaning
 from scenarios.schema.scenario import Scenario
-from scenarios.units import DIMENSIONS
 
 
 def json_schema(file: type[BaseModel] = Scenario) -> JsonSchemaValue:

@@ -18,7 +18,7 @@ from scenarios.key_paths import KeyPath
 from scenarios.schema.aggregator import AGGREGATORS, AggregatorSpec
 from scenarios.schema.base import OR_A_NAME, Name, Section
 from scenarios.schema.data import DataSection
-from scenarios.schema.derived import Keys, form, keys_of, section_of
+from scenarios.schema.derived import DerivedSection, form, keys_of, section_of
 from scenarios.schema.device import DeviceChanges, DeviceSection
 from scenarios.schema.differential import DifferentialPrivacySpec, with_suited_rules
 from scenarios.schema.encoding import ENCODINGS, EncodingSpec, UpdateSpec
@@ -61,7 +61,7 @@ class SiteSection(Section):
 
 
 @keys_of(TrainingSettings)
-class LearningSection(Keys):
+class LearningSection(DerivedSection):
     """Federated training over the network."""
 
     server: Name | None = None

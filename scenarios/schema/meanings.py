@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
-from scenarios.units import split_unit
+from analysis.units import split_unit
 
 
 def meaning(section: type[BaseModel], key: str) -> str | None:

@@ -42,7 +42,7 @@ from scenarios.schema.circuit_parts import (
     QubitReadout,
     ReadoutSpec,
 )
-from scenarios.schema.derived import Keys, keys_of
+from scenarios.schema.derived import DerivedSection, keys_of
 from scenarios.schema.plugins import Plugin
 from scenarios.schema.roles import by_kind
 
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
 
 
 @keys_of(CircuitDesign, without={"classifier", "readout"})
-class QuantumSpec(Keys):
+class QuantumSpec(DerivedSection):
     """What built-in circuits and users' own have in common."""
 
     kind: str

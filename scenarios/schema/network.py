@@ -22,15 +22,15 @@ from netsim.topology import Graph
 from netsim.topology.graph import MAX_LINKS, MAX_NODES
 from scenarios.errors import SettingError, blame
 from scenarios.schema.base import Name
-from scenarios.schema.derived import Keys, Settings, built, form, keys_of, section_of
+from scenarios.schema.derived import DerivedSection, Settings, built, form, keys_of, section_of
 from scenarios.schema.hardware import assembly
 from scenarios.schema.hardware.layers import Layers
 from scenarios.schema.hardware.settings import (
-    Ends,
     LinkEntry,
     LinkSettings,
     NodeEntry,
     NodeSettings,
+    TwoNames,
 )
 from scenarios.schema.plugins import Plugin
 from scenarios.schema.policy import PolicySpec
@@ -56,10 +56,10 @@ class SwappingSection(Settings):
 
 
 @keys_of(Fault, without={"element"})
-class FaultSection(Keys):
+class FaultSection(DerivedSection):
     """A planned outage of one link or one node."""
 
-    link: Ends | None = None
+    link: TwoNames | None = None
     """The two ends of the link that goes down."""
     node: Name | None = None
     """The node that goes down."""
@@ -82,7 +82,7 @@ class FaultSection(Keys):
 
 
 @keys_of(Network, without={"nodes", "links", "faults", "graph"})
-class NetworkSection(Keys):
+class NetworkSection(DerivedSection):
     """The quantum network."""
 
     engine: Literal["simpy", "sequence"] = "simpy"

@@ -6,7 +6,7 @@ from pydantic import create_model
 
 from netsim.policies import settings
 from netsim.policies.settings import Policy, PolicyName
-from scenarios.schema.derived import Keys, keys_of
+from scenarios.schema.derived import DerivedSection, keys_of
 from scenarios.schema.roles import Form, Role, plugin_form
 
 _SUMMARIES = {
@@ -18,12 +18,12 @@ _SUMMARIES = {
 
 
 @keys_of(Policy, without={"rule"})
-class _PolicyKeys(Keys):
+class _PolicyKeys(DerivedSection):
     def build(self, **context: object) -> Any:
         return self.make(rule=self.load() if self.kind == "plugin" else self.kind)
 
 
-def _built_in(name: str) -> type[Keys]:
+def _built_in(name: str) -> type[DerivedSection]:
     tag: dict[str, Any] = {"kind": (Literal[name], name)}
     title = f"{name.title().replace('_', '')}Policy"
     return create_model(title, __base__=_PolicyKeys, __doc__=_SUMMARIES[name], **tag)

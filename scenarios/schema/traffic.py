@@ -14,7 +14,7 @@ from netsim.parameters import Probability
 from netsim.requests import LaneCount, PairCount, Request, checked_members
 from scenarios.errors import SettingError, blame
 from scenarios.schema.base import Name, PositiveSeconds, Seconds, Section
-from scenarios.schema.drift import Period
+from scenarios.schema.drift import PeriodSeconds
 
 MAX_FLOWS = 10_000
 
@@ -22,7 +22,7 @@ MAX_FLOWS = 10_000
 class RequestsSection(Section):
     """Requests that arrive at random, each of which starts from empty memories."""
 
-    every: Period
+    every: PeriodSeconds
     """The mean gap between arrivals, which are a Poisson process."""
     pairs: Annotated[PairCount, Field(ge=1)] = 1
     """What each request asks for."""
@@ -111,7 +111,7 @@ class TrafficSection(Section):
 
     duration: PositiveSeconds | None = None
     """The simulated time. Leave it out beside `learning`, where flows last until training ends."""
-    step: Period = 1.0
+    step: PeriodSeconds = 1.0
     """The time that each row of the `steps` table covers. It does not affect the simulation."""
     flows: list[FlowSection] = Field(min_length=1, max_length=MAX_FLOWS)
     """The demands."""

@@ -6,11 +6,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import scenarios
+from analysis.units import ATTENUATION, FREQUENCY, LENGTH, TIME
 from scenarios import InputError
 from scenarios.loading import examples
 from scenarios.reading import Document, parse_setting
 from scenarios.schema.json_schema import json_schema
-from scenarios.units import ATTENUATION, FREQUENCY, LENGTH, TIME
 
 SCENARIOS = [name for name, path in examples().items() if "\nbase:" not in path.read_text()]
 seeded = settings(

@@ -20,7 +20,7 @@ DATES = "Left out as dates"
 CONSTANT = "Left out as empty or constant"
 SUSPECTS = "These columns repeat as ids do, so consider `drop`, or `keep` if they are measurements"
 
-Columns = dict[Variable, Array]
+ByVariable = dict[Variable, Array]
 """Numbers, with NaN where one is missing, or codes of categories, with 0 there."""
 _Outcome = tuple[Variable, Array] | str
 """One of those, or the reason to leave it out."""
@@ -45,7 +45,7 @@ class ColumnReader:
         self.ranks: Integers | None = None
         """The `content_ranks` of the columns that were read, if screening has needed them."""
 
-    def read(self, features: Sequence[str], markers: Mapping[str, set[str]]) -> Columns:
+    def read(self, features: Sequence[str], markers: Mapping[str, set[str]]) -> ByVariable:
         columns = {}
         for name in features:
             variable = Variable(
@@ -129,7 +129,7 @@ class ColumnReader:
             return IDS
         return _coded(replace(variable, holds_text=True), codes, names)
 
-    def _take_out_repeated_ids(self, columns: Columns) -> None:
+    def _take_out_repeated_ids(self, columns: ByVariable) -> None:
         """Those number cases that have several samples, which only the whole table can show."""
         ids, training = self.findings[IDS], self.training
         plain = (each for each in columns if not (each.categories or each.is_required))

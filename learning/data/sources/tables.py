@@ -18,7 +18,7 @@ from learning.data.names import ColumnNames, as_categories, fold
 from learning.data.reading import SourceSettings
 from learning.data.sources import images, leaks
 from learning.data.sources.cells import Table, Text, describe
-from learning.data.sources.columns import DATES, IDS, ColumnReader, Columns
+from learning.data.sources.columns import DATES, IDS, ByVariable, ColumnReader
 from learning.data.sources.labels import read_labels
 from learning.data.sources.sequences import encode_sequences
 from learning.data.steps import Array, gaps_in
@@ -107,7 +107,7 @@ def _stacked(columns: list[Array]) -> Floats:
     return numbers.T
 
 
-def _notes(found: dict[str, list[str]], columns: Columns, labels: Integers) -> list[str]:
+def _notes(found: dict[str, list[str]], columns: ByVariable, labels: Integers) -> list[str]:
     findings = found | {
         _CATEGORIES: [each.name for each in columns if each.categories],
         _GAPS: [v.name for v, x in columns.items() if not v.categories and np.isnan(x).any()],

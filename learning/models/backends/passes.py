@@ -32,7 +32,7 @@ _BLOCK_BITS = 11
 _LOOK_AHEAD = 8
 """Layers of rotations among which a pass looks for its own."""
 
-Index = TypeVar("Index", int, Integers)
+Places = TypeVar("Places", int, Integers)
 
 
 class Axis(NamedTuple):
@@ -153,7 +153,7 @@ class _Pass(NamedTuple):
         return [*(axis.flip for axis in self.axes), *free[:spare], *accumulate(free[spare:], xor)]
 
 
-class Schedule:
+class PassPlan:
     """The passes for `rotations`, on a state that is zero beyond its first 2^`given_bits` entries.
 
     Each direction in which the state grows from there becomes the next bit of its index.
@@ -252,7 +252,7 @@ def _layers(axes: list[Axis], rotations: list[MaskedRotation]) -> Iterator[tuple
         yield kind, numbers + [NO_ROTATION] * (SLOTS - len(numbers))
 
 
-def scattered(index: Index) -> Index:
+def scattered(index: Places) -> Places:
     """An entry's place in a tile, and the reverse.
 
     Entries that are a power of two apart would otherwise compete for one set of the caches.

@@ -9,7 +9,7 @@ from learning.arrays import Floats, Integers
 from learning.models.backends.angles import NO_WEIGHTS, SHARED, Angles, AngleTable
 from learning.models.backends.groups import RECORD
 from learning.models.backends.interface import Pullback, SamplePullback
-from learning.models.backends.passes import FLIPS, SOURCES, Frame, Schedule, light_cone, scattered
+from learning.models.backends.passes import FLIPS, SOURCES, Frame, PassPlan, light_cone, scattered
 from learning.models.backends.simd import TILE
 from learning.models.backends.tiles import backward, forward
 from learning.models.interface import Processor
@@ -48,14 +48,14 @@ class StatevectorSimulator:
         sources = np.where(table.slots == SHARED, np.arange(rotations), table.slots - uploads)
         own = np.arange(-before, 0)
         if self._keeps_states:
-            prefix = Schedule(frame.rotations(program.prefix), frame.imaginary, program.bits)
+            prefix = PassPlan(frame.rotations(program.prefix), frame.imaginary, program.bits)
             self._prefix = _Circuit(prefix, own, [], 0)
             turns, bits, given = frame.rotations(program.body), program.bits, self._size
         else:
             turns, bits, given = frame.rotations(program.prefix + program.body), 0, 0
             sources = np.concatenate([own - uploads, sources])
         masks = [frame.mask(string) for string in strings]
-        body = Schedule(light_cone(turns, masks, program.bits), frame.imaginary, bits)
+        body = PassPlan(light_cone(turns, masks, program.bits), frame.imaginary, bits)
         self._body = _Circuit(body, sources, masks, given)
         # The prefix's rotations get negative rows, so no slopes.
         self._rotation_rows = self._body.undone - (len(sources) - rotations)
@@ -143,7 +143,7 @@ class _Circuit:
     The state has so many `bits` from the start, and its `given` entries come from the inputs.
     """
 
-    def __init__(self, schedule: Schedule, sources: Integers, masks: list[int], given: int) -> None:
+    def __init__(self, schedule: PassPlan, sources: Integers, masks: list[int], given: int) -> None:
         self.entries, passes, stages = schedule.entries, schedule.passes.copy(), schedule.stages
         self.masks = np.array([schedule.in_tile(mask) for mask in masks], np.int64)
         numbers = passes[:, SOURCES:FLIPS]

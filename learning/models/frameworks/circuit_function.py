@@ -11,9 +11,9 @@ from learning.models.backends.angles import Angles
 from learning.models.backends.interface import Simulator
 from learning.models.circuit_model import CircuitModel
 from learning.models.design import CircuitDesign
+from learning.models.encoded import chunk_slices
 from learning.models.expressions import Symbol, derivative, symbols
 from learning.models.interface import Processor
-from learning.models.limits import CHUNK_BYTES
 from learning.models.preparation import amplitudes
 from learning.models.program import Program, rotation_angles
 from learning.models.traced import MeasuredCircuit
@@ -55,10 +55,10 @@ class CircuitFunction:
     def outputs(
         self, inputs: Floats, weights: Floats, processor: Processor, generator: np.random.Generator
     ) -> Floats:
-        simulator, parts = self._model.simulator(processor), []
-        for _, states, angles in self._chunks(simulator, inputs, weights, processor):
-            parts.append(simulator.means(states, angles, processor))
-        means = self._visibility(processor) * np.concatenate(parts, axis=2)
+        setup, parts = self._model.setup(processor), []
+        for _, states, angles in self._chunks(setup.simulator, inputs, weights, processor):
+            parts.append(setup.simulator.means(states, angles, processor))
+        means = setup.dimmed(np.concatenate(parts, axis=2))
         if processor.shots:
             means = self._readout.sample(means, processor.shots, generator)
         outputs: Floats = (self._matrix @ means[0] + self._constants).T
@@ -73,14 +73,15 @@ class CircuitFunction:
         generator: np.random.Generator,
     ) -> tuple[Floats, Floats]:
         """A loss's derivatives by the `inputs` and the `weights`, from those `by_outputs`."""
-        simulator, visibility = self._model.simulator(processor), self._visibility(processor)
+        setup = self._model.setup(processor)
+        simulator = setup.simulator
         by_inputs, by_weights = np.zeros(inputs.shape), np.zeros(len(weights))
         for part, states, angles in self._chunks(simulator, inputs, weights, processor):
             means, pullback = simulator.differentiate_each(states, angles, processor)
             by_seen = self._matrix.T @ by_outputs[part].T
-            by_angles, noise = pullback(visibility * by_seen), None
+            by_angles, noise = pullback(setup.dimmed(by_seen)), None
             if processor.shots:
-                variances = self._readout.variance(visibility * means[0], by_seen)
+                variances = self._readout.variance(setup.dimmed(means[0]), by_seen)
                 noise = np.sqrt(variances / (2 * processor.shots))[:, np.newaxis]
                 by_angles = generator.normal(by_angles, noise)
             own, table = inputs[part], self._model.angles
@@ -88,7 +89,7 @@ class CircuitFunction:
             if self._uploads:
                 by_inputs[part] = self._by_features(by_angles, own, weights)
             elif self._moves_inputs:
-                by_means, width = visibility * by_seen, inputs.shape[1]
+                by_means, width = setup.dimmed(by_seen), inputs.shape[1]
                 by_state = _by_state(simulator, states, width, angles, by_means, processor)
                 if noise is not None:
                     # A step of an amplitude turns a rotation of the preparation twice as far.
@@ -106,15 +107,10 @@ class CircuitFunction:
             slopes[:, symbol.number] += by_angles[:, rotation] * inner
         return slopes
 
-    def _visibility(self, processor: Processor) -> Floats | float:
-        visibility = self._model.setup(processor).visibility
-        return 1.0 if visibility is None else visibility
-
     def _chunks(
         self, simulator: Simulator, inputs: Floats, weights: Floats, processor: Processor
     ) -> Iterator[tuple[slice, Floats, Angles]]:
-        size = max(1, CHUNK_BYTES // simulator.working_bytes)
-        for part in (slice(start, start + size) for start in range(0, len(inputs), size)):
+        for part in chunk_slices(len(inputs), simulator):
             angles = self._model.angles.at(weights[np.newaxis], inputs[part])
             yield part, simulator.encode(inputs[part], processor), angles
 

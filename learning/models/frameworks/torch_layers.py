@@ -26,7 +26,7 @@ class Execution:
     circuits: Counter[CircuitFunction] = field(default_factory=Counter)
 
 
-Trace = Callable[[int], tuple[list[MeasuredCircuit], tuple[int, ...]]]
+Tracing = Callable[[int], tuple[list[MeasuredCircuit], tuple[int, ...]]]
 """For a number of inputs: a layer's circuits, and the shape of one sample's outputs."""
 
 
@@ -36,12 +36,12 @@ class CircuitLayer(torch.nn.Module):  # type: ignore[misc]
     It calls `trace` when inputs arrive, since only then is their number known.
     """
 
-    def __init__(self, weights: dict[str, Any], trace: Trace, first_range: tuple[float, float]):
+    def __init__(self, weights: dict[str, Any], trace: Tracing, first_range: tuple[float, float]):
         super().__init__()
         for name, weight in weights.items():
             self.register_parameter(name, weight)
         self.execution: Execution | None = None
-        self._trace: Trace | None = trace
+        self._trace: Tracing | None = trace
         self._names, self._first_range = list(weights), first_range
         self._circuits: dict[int, list[MeasuredCircuit]] = {}
         self._functions: dict[tuple[int, bool], list[CircuitFunction]] = {}

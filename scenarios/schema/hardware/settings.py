@@ -9,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from analysis.units import split_unit
 from netsim.drift import Quantity
 from netsim.hardware.link import (
     DERIVED_FROM,
@@ -22,14 +23,13 @@ from netsim.hardware.node import NODE_DRIFTS, Node
 from netsim.parameters import Probability
 from scenarios.errors import SettingError, blame
 from scenarios.schema.base import Metres, Name, Overlay
-from scenarios.schema.derived import Keys, form, keys_of
+from scenarios.schema.derived import DerivedSection, form, keys_of
 from scenarios.schema.drift import drift_keys
-from scenarios.units import split_unit
 
-Ends = Annotated[list[Name], Field(min_length=2, max_length=2)]
+TwoNames = Annotated[list[Name], Field(min_length=2, max_length=2)]
 
 
-class Changes(Overlay, Keys):
+class Changes(Overlay, DerivedSection):
     """One layer of the settings of a link or a node."""
 
     ALTERNATIVES: ClassVar[tuple[tuple[tuple[str, ...], ...], ...]] = ()
@@ -120,7 +120,7 @@ class NodeSettings(Changes):
 class LinkEntry(LinkSettings):
     """One link, with the settings in which it differs from `link`."""
 
-    between: Ends
+    between: TwoNames
     """Its two nodes."""
     length: Metres | None = None
     """Its length. Needed unless the topology gives one."""

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analysis.units import ATTENUATION, TIME
 from netsim.topology import TopologyError, missing_lengths_message, save_graph
 from netsim.topology.files import MAX_FILE_BYTES
 from netsim.topology.graph import great_circle_m, links_without_length
 from scenarios.schema.topology import File
-from scenarios.units import ATTENUATION, TIME
 from tests.netsim.topology.samples import DEGREE_M, EDGE_LIST, FILES, GRAPHML
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

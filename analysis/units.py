@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -17,6 +18,13 @@ class Dimension:
     name: str
     example: str
     units: Mapping[str, str]
+    suffix: str
+    """What a name in Python ends in, if it holds such a value."""
+
+    @property
+    def unit(self) -> str:
+        """The one of size one."""
+        return next(unit for unit, size in self.units.items() if size == "1")
 
     def parse(self, text: object) -> float:
         """The value in the unit of size one. Only zero may come without a unit."""
@@ -68,22 +76,45 @@ TIME = Dimension(
         "h": "3600",
         "d": "86400",
     },
+    suffix="_s",
 )
-LENGTH = Dimension(name="a length", example="25 km", units={"m": "1", "km": "1e3"})
+LENGTH = Dimension(name="a length", example="25 km", units={"m": "1", "km": "1e3"}, suffix="_m")
 FREQUENCY = Dimension(
-    name="a frequency", example="1 MHz", units={"Hz": "1", "kHz": "1e3", "MHz": "1e6", "GHz": "1e9"}
+    name="a frequency",
+    example="1 MHz",
+    units={"Hz": "1", "kHz": "1e3", "MHz": "1e6", "GHz": "1e9"},
+    suffix="_hz",
 )
 ATTENUATION = Dimension(
-    name="an attenuation", example="0.2 dB/km", units={"dB/km": "1", "dB/m": "1e3"}
+    name="an attenuation",
+    example="0.2 dB/km",
+    units={"dB/km": "1", "dB/m": "1e3"},
+    suffix="_db_per_km",
 )
-LOSS = Dimension(name="a loss", example="30 dB", units={"dB": "1"})
+LOSS = Dimension(name="a loss", example="30 dB", units={"dB": "1"}, suffix="_db")
 DIMENSIONS = (TIME, LENGTH, FREQUENCY, ATTENUATION, LOSS)
-_SUFFIXES = {"_s": TIME, "_m": LENGTH, "_hz": FREQUENCY, "_db_per_km": ATTENUATION, "_db": LOSS}
 
 
 def split_unit(name: str) -> tuple[str, Dimension | None]:
     """A name in Python, such as `coherence_time_s`, as its key and the kind of its values."""
-    for suffix, dimension in _SUFFIXES.items():
-        if name.endswith(suffix):
-            return name.removesuffix(suffix), dimension
+    for dimension in DIMENSIONS:
+        if name.endswith(dimension.suffix):
+            return name.removesuffix(dimension.suffix), dimension
     return name, None
+
+
+def as_numbers(values: Iterable[object]) -> tuple[dict[object, float], Dimension | None] | None:
+    """Each value, such as `25 km`, as a number, with their kind. None unless they share one."""
+    plain = {each: _plain_number(each) for each in values}
+    if all(map(math.isfinite, plain.values())):
+        return (plain, None) if plain else None
+    for kind in DIMENSIONS:
+        with suppress(ValueError):
+            return {each: 0.0 if plain[each] == 0 else kind.parse(each) for each in plain}, kind
+    return None
+
+
+def _plain_number(value: object) -> float:
+    with suppress(ValueError):
+        return float(str(value))
+    return math.nan

@@ -40,7 +40,7 @@ class EntryPointer(ctypes.Structure):
 
 
 def call(command: Any, address: Any) -> int:
-    """Compiled code is given a `EntryPointer`, and plain Python the function itself."""
+    """Compiled code is given an `EntryPointer`, and plain Python the function itself."""
     return cast(int, command(address))
 
 

@@ -74,10 +74,12 @@ class Complete(Settings):
         return self
 
 
-_Keys = TypeVar("_Keys", bound=DerivedSection)
+_Derived = TypeVar("_Derived", bound=DerivedSection)
 
 
-def keys_of(kind: Any, *, without: Collection[str] = ()) -> Callable[[type[_Keys]], type[_Keys]]:
+def keys_of(
+    kind: Any, *, without: Collection[str] = ()
+) -> Callable[[type[_Derived]], type[_Derived]]:
     """Give a section the fields of the dataclass `kind` as keys, but for those in `without`.
 
     A key that the section spells out itself stays as it is, and still sets the field of its name.
@@ -98,20 +100,20 @@ def section_of(kind: Any, selector: str | None = None) -> type[Settings]:
 
 def _described(
     kind: Any,
-    base: type[_Keys],
+    base: type[_Derived],
     name: str,
     doc: str | None,
     without: Collection[str],
     /,
     **keys: Any,
-) -> type[_Keys]:
+) -> type[_Derived]:
     arguments = {}
     for key, field, declaration in _declarations(kind, without):
         arguments[key] = field
         if key not in base.model_fields:
             keys[key] = declaration()
     section = cast(
-        type[_Keys],
+        type[_Derived],
         create_model(name, __base__=base, __doc__=doc, __module__=kind.__module__, **keys),
     )
     section.describes, section.arguments = kind, arguments

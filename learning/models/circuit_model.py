@@ -253,13 +253,13 @@ class CircuitEvaluator:
         angles = model.angles.at(weights, chunk.inputs)
         means, pullback = setup.simulator.differentiate(chunk.states, angles, setup.processor)
         means = setup.dimmed(means)
-        seen = readout.sample(means, shots, generator) if shots else means
+        seen = readout.sample(means, shots, generator)
         loss, by_means, by_layer, _ = loss_slopes(seen[0], chunk.labels, layer, *self._loss_kind)
         parts = []
         if not model.design.frozen:
             by_angles = pullback(setup.dimmed(by_means))
             if shots:
-                variances = readout.variance(means[0], by_means) / (2 * shots)
+                variances = readout.slope_variance(means[0], by_means, shots)
                 by_angles = _with_shot_noise(by_angles, variances, generator)
             parts.append(model.angles.by_weights(by_angles, weights, chunk.inputs))
         if readout.is_trained:
@@ -280,13 +280,13 @@ class CircuitEvaluator:
         angles = model.angles.at(weights, chunk.inputs)
         means, pullback = setup.simulator.differentiate_each(chunk.states, angles, setup.processor)
         means = setup.dimmed(means)
-        (seen,) = readout.sample(means, shots, generator) if shots else means
+        (seen,) = readout.sample(means, shots, generator)
         loss, by_means, _, by_votes = loss_slopes(seen, chunk.labels, layer, *self._loss_kind)
         by_weights = np.empty((len(chunk.labels), 0))
         if not model.design.frozen:
             by_angles = pullback(setup.dimmed(by_means))
             if shots:
-                variances = readout.variance(means[0], by_means) / (2 * shots)
+                variances = readout.slope_variance(means[0], by_means, shots)
                 by_angles = generator.normal(by_angles, np.sqrt(variances)[:, np.newaxis])
             by_weights = model.angles.each_by_weights(by_angles, weights, chunk.inputs)
         squares = np.vecdot(by_weights, by_weights)
@@ -305,14 +305,11 @@ class CircuitEvaluator:
         """The means that the processor reads, by point, string and sample."""
         angles, shots = self._model.angles.at(weights, chunk.inputs), setup.processor.shots
         means = setup.dimmed(setup.simulator.means(chunk.states, angles, setup.processor))
-        return self._readout.sample(means, shots, generator) if shots else means
+        return self._readout.sample(means, shots, generator)
 
 
 def _with_shot_noise(slopes: Angles, variances: Floats, generator: np.random.Generator) -> Angles:
-    """Each rotation's slope is half the difference of two estimates, with errors of their own.
-
-    Those errors are taken to be normal, with each sample's variance in the unshifted circuit.
-    """
+    """Each rotation's slope has a normal error of its own, from the samples' `variances`."""
     shared = generator.normal(slopes.shared, np.sqrt(variances.sum()))
     if not slopes.by_sample.size:
         return Angles(shared, slopes.by_sample)

@@ -81,15 +81,24 @@ class Readout:
         """What is left of each string's mean if each qubit is misread with the chance `error`."""
         return np.array([(1 - 2 * error) ** len(string) for string in self.strings])
 
-    def sample(self, means: Floats, shots: int, generator: np.random.Generator) -> Floats:
-        """What `shots` make of exact `means`, both by point, string and sample."""
+    def sample(self, means: Floats, shots: int | None, generator: np.random.Generator) -> Floats:
+        """What any `shots` make of exact `means`, both by point, string and sample."""
+        if not shots:
+            return means
         if not self.spells_outcome:
             return 2 * generator.binomial(shots, (0.5 + means / 2).clip(0, 1)) / shots - 1
         counts = generator.multinomial(shots, self._outcomes(means).swapaxes(1, 2))
         return self._parities @ counts.swapaxes(1, 2) / shots
 
-    def variance(self, means: Floats, factors: Floats) -> Floats:
-        """For each sample, the variance in one shot of Σ factor × string, given the `means`."""
+    def slope_variance(self, means: Floats, factors: Floats, shots: int) -> Floats:
+        """For each sample, that of a slope of Σ factor × string by the parameter-shift rule.
+
+        The slope is half the difference of two estimates from `shots` each. Their variance is taken
+        to be that of the unshifted circuit, which has these `means`.
+        """
+        return self._shot_variance(means, factors) / (2 * shots)
+
+    def _shot_variance(self, means: Floats, factors: Floats) -> Floats:
         if not self.spells_outcome:
             return np.asarray((factors**2 * (1 - means**2).clip(0)).sum(axis=0))
         deviations = self._parities.T @ factors - (factors * means).sum(axis=0)

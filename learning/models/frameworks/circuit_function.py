@@ -59,8 +59,7 @@ class CircuitFunction:
         for _, states, angles in self._chunks(setup.simulator, inputs, weights, processor):
             parts.append(setup.simulator.means(states, angles, processor))
         means = setup.dimmed(np.concatenate(parts, axis=2))
-        if processor.shots:
-            means = self._readout.sample(means, processor.shots, generator)
+        means = self._readout.sample(means, processor.shots, generator)
         outputs: Floats = (self._matrix @ means[0] + self._constants).T
         return outputs
 
@@ -80,9 +79,9 @@ class CircuitFunction:
             means, pullback = simulator.differentiate_each(states, angles, processor)
             by_seen = self._matrix.T @ by_outputs[part].T
             by_angles, noise = pullback(setup.dimmed(by_seen)), None
-            if processor.shots:
-                variances = self._readout.variance(setup.dimmed(means[0]), by_seen)
-                noise = np.sqrt(variances / (2 * processor.shots))[:, np.newaxis]
+            if shots := processor.shots:
+                variances = self._readout.slope_variance(setup.dimmed(means[0]), by_seen, shots)
+                noise = np.sqrt(variances)[:, np.newaxis]
                 by_angles = generator.normal(by_angles, noise)
             own, table = inputs[part], self._model.angles
             by_weights += table.each_by_weights(by_angles, weights[np.newaxis], own).sum(axis=0)

@@ -17,6 +17,8 @@ CLASSICAL_PAIR_FIDELITY = 1 / 2
 """A Bell-diagonal pair is entangled only if one of its four Bell states has more weight."""
 CLASSICAL_TELEPORT_FIDELITY = 2 / 3
 """What measuring a qubit and sending the outcome achieves, with no pair at all."""
+NOT_METRICS = ("seed", "format_version")
+"""Numbers among a run's results that measure nothing."""
 
 # Other keys are their own headings.
 _HEADINGS = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from analysis.costs import COSTS_TO_TARGET
 from analysis.folders import Json, RunFolderError
 from analysis.inline import inline_html
-from analysis.metrics import metric_choices, metric_label, metric_range
+from analysis.metrics import NOT_METRICS, metric_choices, metric_label, metric_range
 from analysis.studies.frame import (
     Folders,
     factors,
@@ -173,7 +173,7 @@ def _check_runs(runs: "pd.DataFrame") -> None:
 
 def _chosen_metrics(runs: "pd.DataFrame", wanted: Sequence[str]) -> list[str]:
     numeric = runs.select_dtypes(["number", "bool"]).columns
-    known = [name for name in numeric if name not in ("seed", "format_version") and "." not in name]
+    known = [name for name in numeric if name not in NOT_METRICS and "." not in name]
     for metric in wanted:
         if metric not in known:
             choices = metric_choices(metric, known)

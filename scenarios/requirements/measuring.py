@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from analysis import PlannedRun, Run, load_run
 from analysis.folders import Json
-from analysis.metrics import metric_choices, metric_label
+from analysis.metrics import NOT_METRICS, metric_choices, metric_label
 from analysis.requirements.question import Span
 from analysis.studies.folder import failure_file, run_folder
 from analysis.studies.frame import run_results
@@ -113,7 +113,7 @@ class Measurer:
         values = {
             name: float(value)
             for name, value in results.items()
-            if isinstance(value, int | float) and name not in ("seed", "format_version")
+            if isinstance(value, int | float) and name not in NOT_METRICS
         }
         for metric in self._metrics:
             if metric not in values and not _is_null_in(run, metric):
